@@ -1,0 +1,160 @@
+//! `lwt-stress lab`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+
+use super::exit::{Exit, Usage};
+use super::signals::catch_interrupts;
+use super::terminal::{say, warn, with_progress};
+use crate::lab::{self, Lab, Lifetime, NodeState};
+use crate::model::{Fault, FaultKind, LabShape, PaxosVariant, Purging, Release, Span, Topology};
+use crate::server::Request;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start real Cassandra nodes on loopback, and leave them running
+    Up(Up),
+    /// Show each node's address, state and variant
+    Status,
+    /// Stop the nodes and delete their data
+    Down,
+    /// End a node with SIGKILL
+    Kill(Target),
+    /// Start a node again, after a clean stop if it runs
+    Restart {
+        #[command(flatten)]
+        target: Target,
+        /// The variant that it comes back with
+        #[arg(long, value_name = "VARIANT")]
+        paxos_variant: Option<PaxosVariant>,
+    },
+    /// Freeze a node, as a long garbage collection would
+    Pause(Target),
+    /// Let a paused node go on
+    Resume(Target),
+    /// Cut a node off from its peers; clients still reach it
+    Cut(Target),
+    /// End a cut
+    Heal(Target),
+    #[command(hide = true)]
+    Serve,
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// The node's number, from 1
+    node: u8,
+}
+
+#[derive(Args)]
+pub struct Up {
+    /// The nodes of each data centre, 1 to 6 in all: 3, or 2,2
+    #[arg(long, visible_alias = "nodes", default_value_t = LabShape::default().topology)]
+    topology: Topology,
+    /// 4.1 or 5.0
+    #[arg(long, value_name = "RELEASE", default_value_t = LabShape::default().cassandra)]
+    cassandra: Release,
+    /// Take the jars from an unpacked Cassandra distribution
+    #[arg(long, value_name = "DIR", conflicts_with = "cassandra")]
+    cassandra_home: Option<PathBuf>,
+    /// v1, v2, or one of their weakened forms
+    #[arg(long, value_name = "VARIANT", default_value_t = LabShape::default().paxos_variant)]
+    paxos_variant: PaxosVariant,
+    /// legacy, gc_grace or repaired
+    #[arg(long, value_name = "MODE", default_value_t = LabShape::default().paxos_state_purging)]
+    paxos_state_purging: Purging,
+    /// The round trip between nodes, such as 40ms
+    #[arg(long, value_name = "TIME", default_value_t)]
+    delay: Span,
+    /// The round trip between data centres [default: --delay]
+    #[arg(long, value_name = "TIME")]
+    dc_delay: Option<Span>,
+    /// Prepare for kills and cuts: sync the commit log on each write, and route peers through a proxy
+    #[arg(long)]
+    faults: bool,
+    /// Turn hinted handoff off, so that what a node misses stays missing
+    #[arg(long)]
+    no_hints: bool,
+}
+
+pub fn execute(command: Command) -> Result<Exit> {
+    let fault = |kind, Target { node }| Fault { kind, node, paxos_variant: None };
+    match command {
+        Command::Up(options) => up(options)?,
+        Command::Status => show(&running()?)?,
+        Command::Down => match Lab::find()? {
+            Some(lab) => lab.down().map(|()| say("The lab is down, and its data deleted."))?,
+            None => say("No lab is running."),
+        },
+        Command::Kill(target) => inject(fault(FaultKind::Kill, target))?,
+        Command::Restart { target, paxos_variant } => {
+            inject(Fault { paxos_variant, ..fault(FaultKind::Restart, target) })?;
+        }
+        Command::Pause(target) => inject(fault(FaultKind::Pause, target))?,
+        Command::Resume(target) => inject(fault(FaultKind::Resume, target))?,
+        Command::Cut(target) => inject(fault(FaultKind::Cut, target))?,
+        Command::Heal(target) => inject(fault(FaultKind::Heal, target))?,
+        Command::Serve => lab::serve()?,
+    }
+    Ok(Exit::Done)
+}
+
+fn running() -> Result<Lab> {
+    Lab::find()?.context("no lab is running; `lwt-stress lab up` starts one")
+}
+
+fn up(options: Up) -> Result<()> {
+    let shape = LabShape {
+        topology: options.topology,
+        cassandra: options.cassandra,
+        paxos_variant: options.paxos_variant,
+        paxos_state_purging: options.paxos_state_purging,
+        delay: options.delay,
+        dc_delay: options.dc_delay.unwrap_or(options.delay),
+        faults: options.faults,
+        hints: !options.no_hints,
+    };
+    shape.check().map_err(Usage)?;
+    let lab = match Lab::find()? {
+        Some(lab) if *lab.shape() == shape && options.cassandra_home.is_none() => lab,
+        Some(lab) => bail!("another lab is running ({}); `lwt-stress lab down` stops it", lab.shape().command()),
+        None => {
+            let (home, interrupt) = (options.cassandra_home.as_deref(), catch_interrupts()?);
+            with_progress(|progress| Lab::start(shape, home, Lifetime::UntilDown, &interrupt, progress))?
+        }
+    };
+    show(&lab)
+}
+
+fn inject(fault: Fault) -> Result<()> {
+    let lab = running()?;
+    lab.inject(fault)?;
+    if fault.kind == FaultKind::Kill && !lab.shape().faults {
+        warn("warning: this lab was started without --faults, so the node forgets up to 10 s of writes");
+    }
+    if fault.kind == FaultKind::Restart {
+        let interrupt = catch_interrupts()?;
+        with_progress(|progress| {
+            progress(&format!("waiting for node {}", fault.node));
+            lab.wait_until_ready(&interrupt)
+        })?;
+    }
+    show(&lab)
+}
+
+fn show(lab: &Lab) -> Result<()> {
+    say(format_args!("Cassandra {} ({})", lab.shape().cassandra, lab.shape().command()));
+    say(format_args!("{:<6}{:<19}{:<5}{:<9}{:<9}paxos_variant", "node", "address", "dc", "state", "pid"));
+    let request =
+        Request::Read { mbean: "org.apache.cassandra.db:type=StorageProxy".into(), attribute: "PaxosVariant" };
+    for (number, (state, pid)) in lab.numbers().zip(lab.status()?.nodes) {
+        let answers = matches!(state, NodeState::Running | NodeState::CutOff);
+        let variant = answers.then(|| lab.jolokia(number).ask::<String>(&request).ok()).flatten();
+        let [pid, variant] = [pid.map(|pid| pid.to_string()), variant].map(|cell| cell.unwrap_or_else(|| "-".into()));
+        say(format_args!("{number:<6}{:<19}{:<5}{state:<9}{pid:<9}{variant}", lab.cql_address(number), lab.dc(number)));
+    }
+    say(format_args!("Logs and data: {}", lab.folder().display()));
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Finds loopback addresses and ports that nothing else uses.
+
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, TcpListener};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::model::LabShape;
+
+const BLOCKS: std::ops::Range<u8> = 42..100;
+/// Binding this port reserves a block, so labs that start together never pick the same one.
+const CONTROL_PORT: u16 = 7399;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Addresses {
+    /// Node N listens on 127.BLOCK.0.N, and its proxy on 127.BLOCK.1.N. Block 0 is 127.0.0.1 alone.
+    block: u8,
+    proxied: bool,
+    pub cql_port: u16,
+    pub storage_port: u16,
+    pub jolokia_port: u16,
+}
+
+impl Addresses {
+    /// Reserves addresses for as long as the returned listener lives.
+    pub fn reserve(shape: &LabShape) -> Result<(Self, TcpListener)> {
+        Self::reserve_with(shape, |address, port| TcpListener::bind((address, port)))
+    }
+
+    fn reserve_with(
+        shape: &LabShape,
+        bind: impl Fn(Ipv4Addr, u16) -> std::io::Result<TcpListener>,
+    ) -> Result<(Self, TcpListener)> {
+        let in_block =
+            |block| Self { block, proxied: shape.needs_proxy(), cql_port: 0, storage_port: 0, jolokia_port: 0 };
+        let all = |addresses: &Self| {
+            let nodes = 1..=shape.topology.nodes();
+            let mut all: Vec<_> = nodes.flat_map(|n| [addresses.listen(n), addresses.broadcast(n)]).collect();
+            all.dedup();
+            all
+        };
+        let absent = |address: &Ipv4Addr| bind(*address, 0).is_err_and(|e| e.kind() == ErrorKind::AddrNotAvailable);
+        let missing: Vec<_> = all(&in_block(BLOCKS.start)).into_iter().filter(absent).collect();
+
+        let (mut addresses, control) = if missing.is_empty() {
+            let mut free = BLOCKS.map(in_block).filter_map(|addresses| {
+                let control = bind(addresses.listen(1), CONTROL_PORT).ok()?;
+                Some((addresses, control))
+            });
+            free.next().context("every block of loopback addresses is taken by another lab")?
+        } else if shape.topology.nodes() == 1 {
+            (in_block(0), bind(Ipv4Addr::LOCALHOST, 0)?)
+        } else {
+            let missing: Vec<_> = missing.iter().map(Ipv4Addr::to_string).collect();
+            bail!(
+                "each node needs a loopback address of its own, and this machine has only 127.0.0.1. Add them with\n  \
+                 for address in {}; do sudo ifconfig lo0 alias $address up; done\n\
+                 or start one node: lwt-stress lab up --topology 1",
+                missing.join(" ")
+            );
+        };
+
+        let hosts = all(&addresses);
+        let free_port = |usual: u16| {
+            let mut ports = (0..200).map(|step| usual + step * 101);
+            let free = ports.find(|&port| hosts.iter().all(|&host| bind(host, port).is_ok()));
+            free.with_context(|| format!("no free port from {usual} upwards"))
+        };
+        addresses.cql_port = free_port(9042)?;
+        addresses.storage_port = free_port(7000)?;
+        addresses.jolokia_port = free_port(8778)?;
+        Ok((addresses, control))
+    }
+
+    pub fn listen(&self, node: u8) -> Ipv4Addr {
+        Ipv4Addr::new(127, self.block, 0, node)
+    }
+
+    /// Where peers dial the node: its proxy, if there is one.
+    pub fn broadcast(&self, node: u8) -> Ipv4Addr {
+        Ipv4Addr::new(127, self.block, self.proxied.into(), node)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shape(topology: &str) -> LabShape {
+        LabShape { topology: topology.parse().unwrap(), ..LabShape::default() }
+    }
+
+    fn only_localhost(address: Ipv4Addr, _: u16) -> std::io::Result<TcpListener> {
+        match address {
+            Ipv4Addr::LOCALHOST => TcpListener::bind((address, 0)),
+            _ => Err(ErrorKind::AddrNotAvailable.into()),
+        }
+    }
+
+    #[test]
+    fn one_node_works_where_only_localhost_exists() {
+        let (addresses, _) = Addresses::reserve_with(&shape("1"), only_localhost).unwrap();
+        assert_eq!(addresses.listen(1), Ipv4Addr::LOCALHOST);
+    }
+
+    #[test]
+    fn more_nodes_name_the_command_that_adds_addresses() {
+        let error = Addresses::reserve_with(&shape("2"), only_localhost).unwrap_err().to_string();
+        assert!(error.contains("in 127.42.0.1 127.42.0.2; do sudo ifconfig lo0 alias"), "{error}");
+    }
+
+    #[test]
+    fn a_cassandra_on_every_address_moves_the_port() {
+        let taken = |_, port| match port {
+            9042 => Err(ErrorKind::AddrInUse.into()),
+            _ => TcpListener::bind((Ipv4Addr::LOCALHOST, 0)),
+        };
+        let (addresses, _) = Addresses::reserve_with(&shape("3"), taken).unwrap();
+        assert_eq!((addresses.cql_port, addresses.storage_port), (9143, 7000));
+    }
+}

@@ -1,0 +1,204 @@
+//! Starts a lab, or finds the running one, and gives it commands.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::process::{self, Child, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::control::{Answer, Call, Command, DESCRIPTION, Description, NodeState, Order, STAY, Status};
+use super::jars::{Jars, cache_folder};
+use super::{java, node};
+use crate::model::{Credentials, Fault, Interrupt, LabShape};
+use crate::server::{Jolokia, Request};
+
+/// Names a lab other than the usual one, so that several can run side by side.
+const NAME_VARIABLE: &str = "LWT_STRESS_LAB";
+const START_LIMIT: Duration = Duration::from_secs(240);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    /// Stays until `lab down`, and other commands find it.
+    UntilDown,
+    /// Ends with this handle, or with this process, however that ends.
+    ThisProcess,
+}
+
+pub struct Lab {
+    folder: PathBuf,
+    description: Description,
+    /// Held while the lab lives only as long as this handle.
+    supervisor: Option<Child>,
+}
+
+impl Lab {
+    /// The lab that `lab up` started, if it runs.
+    pub fn find() -> Result<Option<Self>> {
+        let folder = named_folder()?;
+        let Some(description) = read_description(&folder) else { return Ok(None) };
+        let lab = Self { folder, description, supervisor: None };
+        if lab.status().is_ok() {
+            return Ok(Some(lab));
+        }
+        for number in lab.numbers() {
+            node::kill_orphan(&lab.folder, number);
+        }
+        // Gone already if the lab was just stopping.
+        let _ = fs::remove_dir_all(&lab.folder);
+        Ok(None)
+    }
+
+    pub fn start(
+        mut shape: LabShape,
+        cassandra_home: Option<&Path>,
+        lifetime: Lifetime,
+        interrupt: &Interrupt,
+        progress: &dyn Fn(&str),
+    ) -> Result<Self> {
+        let at_home = cassandra_home.map(|home| Jars::from_home(home, progress)).transpose()?;
+        shape.cassandra = at_home.as_ref().map_or(shape.cassandra, |jars| jars.release);
+        let java = java::find(shape.cassandra)?;
+        let jars = at_home.map_or_else(|| Jars::fetch(shape.cassandra, progress), Ok)?;
+        let folder = match lifetime {
+            Lifetime::UntilDown => named_folder()?,
+            Lifetime::ThisProcess => labs_folder()?.join(format!("run-{:08x}", rand::random::<u32>())),
+        };
+        // Private, since it holds the lab's secret.
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+
+        progress(&format!("starting Cassandra {}, topology {}", shape.cassandra, shape.topology));
+        let mut supervisor = process::Command::new(std::env::current_exe()?)
+            .args(["lab", "serve"])
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .context("cannot start the lab's supervisor")?;
+        tell(&mut supervisor, &serde_json::to_string(&Order { folder: folder.clone(), shape, java, jars })?)?;
+        let mut line = String::new();
+        BufReader::new(supervisor.stdout.take().context("the supervisor has no output")?).read_line(&mut line)?;
+        let report: Result<Description, String> = serde_json::from_str(&line).context("the supervisor ended early")?;
+
+        let mut lab =
+            Self { folder, description: report.map_err(|error| anyhow!(error))?, supervisor: Some(supervisor) };
+        lab.wait_until_ready(interrupt)?;
+        if let Some(mut supervisor) = lab.supervisor.take_if(|_| lifetime == Lifetime::UntilDown) {
+            tell(&mut supervisor, STAY)?;
+        }
+        Ok(lab)
+    }
+
+    /// Waits until every running node takes clients and sees all the others.
+    pub fn wait_until_ready(&self, interrupt: &Interrupt) -> Result<()> {
+        let began = Instant::now();
+        let Status { nodes: at_first, faults } = self.status()?;
+        let running = |(_, (state, _)): &(u8, (NodeState, _))| *state == NodeState::Running || faults.is_empty();
+        let awaited: Vec<u8> = self.numbers().zip(at_first).filter(running).map(|(number, _)| number).collect();
+        for &number in &awaited {
+            while !self.is_ready(number, awaited.len()) {
+                interrupt.check()?;
+                let states = self.status()?.nodes;
+                if let Some(dead) = awaited.iter().find(|&&n| states[usize::from(n) - 1].0 == NodeState::Stopped) {
+                    bail!("node {dead} stopped while starting:\n{}", node::log_tail(&self.folder, *dead));
+                }
+                ensure!(
+                    began.elapsed() < START_LIMIT,
+                    "node {number} was not ready after {START_LIMIT:?}:\n{}",
+                    node::log_tail(&self.folder, number)
+                );
+                std::thread::sleep(Duration::from_millis(250));
+            }
+        }
+        Ok(())
+    }
+
+    fn is_ready(&self, number: u8, peers: usize) -> bool {
+        let request =
+            Request::Read { mbean: "org.apache.cassandra.db:type=StorageService".into(), attribute: "LiveNodes" };
+        TcpStream::connect(self.cql_address(number)).is_ok()
+            && self.jolokia(number).ask::<Vec<String>>(&request).is_ok_and(|live| live.len() >= peers)
+    }
+
+    pub fn shape(&self) -> &LabShape {
+        &self.description.shape
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = u8> + use<> {
+        1..=self.shape().topology.nodes()
+    }
+
+    pub fn dc(&self, number: u8) -> String {
+        self.description.dc(number)
+    }
+
+    pub fn cql_address(&self, number: u8) -> SocketAddr {
+        let addresses = &self.description.addresses;
+        (addresses.listen(number), addresses.cql_port).into()
+    }
+
+    pub fn jolokia(&self, number: u8) -> Jolokia {
+        let Description { addresses, secret, .. } = &self.description;
+        let url = format!("http://{}:{}/jolokia/", addresses.listen(number), addresses.jolokia_port);
+        Jolokia::new(url, Some(Credentials { user: Description::USER.into(), password: secret.clone() }))
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        self.call(Command::Status)
+    }
+
+    pub fn inject(&self, fault: Fault) -> Result<()> {
+        self.call(Command::Inject(fault)).map(drop)
+    }
+
+    /// Ends the nodes and deletes their data.
+    pub fn down(self) -> Result<()> {
+        self.call(Command::Down).map(drop)
+    }
+
+    fn call(&self, command: Command) -> Result<Status> {
+        let mut stream = TcpStream::connect(self.description.control).context("the lab has stopped")?;
+        stream.set_read_timeout(Some(Duration::from_secs(60)))?;
+        let call = serde_json::to_string(&Call { secret: self.description.secret.clone(), command })?;
+        stream.write_all(format!("{call}\n").as_bytes())?;
+        let answer: Answer = serde_json::from_reader(BufReader::new(stream)).context("the lab did not answer")?;
+        answer.map_err(|error| anyhow!(error))
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        // Waiting closes the supervisor's input, which is its sign to stop.
+        if let Some(supervisor) = &mut self.supervisor {
+            let _ = supervisor.wait();
+        }
+    }
+}
+
+fn tell(supervisor: &mut Child, line: &str) -> Result<()> {
+    Ok(writeln!(supervisor.stdin.as_mut().context("the supervisor has no input")?, "{line}")?)
+}
+
+fn labs_folder() -> Result<PathBuf> {
+    Ok(cache_folder()?.join("labs"))
+}
+
+fn named_folder() -> Result<PathBuf> {
+    let name = std::env::var(NAME_VARIABLE).ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "default".into());
+    // The folder is deleted with the lab, so the name must not lead out of the cache.
+    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    ensure!(plain, "{NAME_VARIABLE} is `{name}`, but a lab's name has only letters, digits, - and _");
+    Ok(labs_folder()?.join(name))
+}
+
+fn read_description(folder: &Path) -> Option<Description> {
+    serde_json::from_slice(&fs::read(folder.join(DESCRIPTION)).ok()?).ok()
+}

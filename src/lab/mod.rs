@@ -1,0 +1,17 @@
+//! A real Cassandra cluster on loopback, with delays and faults.
+//!
+//! A supervisor process owns the JVMs and the proxy between them. Everything else talks to it through [`Lab`].
+
+mod addresses;
+mod control;
+mod handle;
+mod jars;
+mod java;
+mod node;
+mod proxy;
+mod settings;
+mod supervisor;
+
+pub use control::{FaultRecord, NodeState, Status};
+pub use handle::{Lab, Lifetime};
+pub use supervisor::serve;

@@ -1,0 +1,139 @@
+//! One node's folder and JVM.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::control::{Description, Order};
+use super::settings::cassandra_yaml;
+use crate::model::PaxosVariant;
+
+const LOG: &str = "cassandra.log";
+const PID: &str = "pid";
+const CLEAN_STOP: Duration = Duration::from_secs(30);
+
+pub struct Node {
+    number: u8,
+    folder: PathBuf,
+    pub variant: PaxosVariant,
+    pub paused: bool,
+    process: Option<Child>,
+}
+
+impl Node {
+    pub fn new(lab_folder: &Path, number: u8, variant: PaxosVariant) -> Self {
+        Self { number, folder: folder(lab_folder, number), variant, paused: false, process: None }
+    }
+
+    pub fn start(&mut self, order: &Order, lab: &Description) -> Result<()> {
+        self.write_files(lab)?;
+        let log = fs::File::options().create(true).append(true).open(self.folder.join(LOG))?;
+        let process = Command::new(&order.java)
+            .current_dir(&self.folder)
+            .arg("@jvm.options")
+            .arg(format!("-javaagent:{}", order.jars.jamm.display()))
+            .arg(format!("-javaagent:{}=config=jolokia.properties", order.jars.jolokia.display()))
+            .arg("-cp")
+            .arg(std::env::join_paths([self.folder.clone(), order.jars.lib.join("*")])?)
+            .arg("org.apache.cassandra.service.CassandraDaemon")
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .spawn()
+            .with_context(|| format!("cannot start {}", order.java.display()))?;
+        let pid = process.id();
+        self.process = Some(process);
+        Ok(fs::write(self.folder.join(PID), pid.to_string())?)
+    }
+
+    fn write_files(&self, lab: &Description) -> Result<()> {
+        let settings = cassandra_yaml(&lab.shape, &lab.addresses, self.number, self.variant);
+        // In a file, since a password among the arguments would show in `ps`.
+        let jolokia = format!(
+            "host={}\nport={}\ndiscoveryEnabled=false\nuser={}\npassword={}\n",
+            lab.addresses.listen(self.number),
+            lab.addresses.jolokia_port,
+            Description::USER,
+            lab.secret.expose(),
+        );
+        fs::create_dir_all(&self.folder)?;
+        for (name, text) in [
+            ("cassandra.yaml", serde_yaml::to_string(&settings)?.as_str()),
+            ("cassandra-rackdc.properties", &format!("dc={}\nrack=rack1\n", lab.dc(self.number))),
+            ("jolokia.properties", &jolokia),
+            ("logback.xml", include_str!("templates/logback.xml")),
+            ("jvm.options", include_str!("templates/jvm.options")),
+        ] {
+            fs::write(self.folder.join(name), text)?;
+        }
+        Ok(())
+    }
+
+    /// The JVM's process id, while it runs.
+    pub fn pid(&mut self) -> Option<u32> {
+        self.process.take_if(|process| !matches!(process.try_wait(), Ok(None)));
+        self.process.as_ref().map(Child::id)
+    }
+
+    pub fn set_paused(&mut self, paused: bool) {
+        self.signal(if paused { Signal::STOP } else { Signal::CONT });
+        self.paused = paused;
+    }
+
+    /// Lets the node flush and say goodbye first.
+    pub fn stop(&mut self) {
+        self.set_paused(false);
+        self.signal(Signal::TERM);
+        let asked = Instant::now();
+        while self.pid().is_some() && asked.elapsed() < CLEAN_STOP {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        self.kill();
+    }
+
+    pub fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            // Both fail only if the process is gone already.
+            let _ = process.kill();
+            let _ = process.wait();
+        }
+        self.paused = false;
+    }
+
+    fn signal(&self, signal: Signal) {
+        if let Some(process) = &self.process {
+            let _ = kill_process(Pid::from_child(process), signal);
+        }
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn folder(lab_folder: &Path, number: u8) -> PathBuf {
+    lab_folder.join(format!("node{number}"))
+}
+
+/// The last lines that a node logged.
+pub fn log_tail(lab_folder: &Path, number: u8) -> String {
+    let log = fs::read(folder(lab_folder, number).join(LOG)).unwrap_or_default();
+    let log = String::from_utf8_lossy(&log);
+    let lines: Vec<_> = log.lines().filter(|line| !line.starts_with("\tat ")).collect();
+    lines[lines.len().saturating_sub(8)..].join("\n")
+}
+
+/// Ends a JVM whose supervisor was killed. Ids are reused, so its command must name this node's folder.
+pub fn kill_orphan(lab_folder: &Path, number: u8) -> Option<()> {
+    let folder = folder(lab_folder, number);
+    let pid = Pid::from_raw(fs::read_to_string(folder.join(PID)).ok()?.parse().ok()?)?;
+    let listing = Command::new("ps").args(["-ww", "-o", "command=", "-p", &pid.to_string()]).output().ok()?;
+    let ours = String::from_utf8_lossy(&listing.stdout).contains(folder.to_str()?);
+    ours.then(|| kill_process(pid, Signal::KILL).ok())?
+}

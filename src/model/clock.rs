@@ -1,0 +1,22 @@
+use std::time::{Duration, Instant};
+
+/// Nanoseconds: a length of time, or a moment on a run's [`Clock`].
+pub type Nanos = u64;
+
+pub fn nanos(duration: Duration) -> Nanos {
+    Nanos::try_from(duration.as_nanos()).unwrap_or(Nanos::MAX)
+}
+
+/// The one monotonic clock of a run, so that moments from different threads compare.
+#[derive(Debug, Clone, Copy)]
+pub struct Clock(Instant);
+
+impl Clock {
+    pub fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    pub fn now(self) -> Nanos {
+        nanos(self.0.elapsed())
+    }
+}

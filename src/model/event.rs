@@ -1,0 +1,108 @@
+//! What the load threads tell the checker.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Nanos, RequestId, choice};
+
+/// One partition: the entry that owns it, and its index there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key {
+    pub rows: u16,
+    pub index: u64,
+}
+
+/// A row's version, and the request that wrote it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Pair {
+    pub version: u64,
+    pub request: RequestId,
+}
+
+impl Pair {
+    pub const ABSENT: Self = Self { version: 0, request: RequestId::NONE };
+
+    /// What the row holds once `request` has written over this pair.
+    pub fn next(self, request: RequestId) -> Self {
+        Self { version: self.version.saturating_add(1), request }
+    }
+}
+
+choice! {
+    /// What an attempt does to its key.
+    Action, "an action" {
+        /// Writes the next version if the row holds the expected pair.
+        Swap = "swap",
+        /// As `swap`, with a further condition that may be the false one.
+        GuardedSwap = "guarded_swap",
+        /// A swap that changes only the pair, so that a lost request can no longer apply.
+        Fence = "fence",
+        Acquire = "acquire",
+        Renew = "renew",
+        Release = "release",
+        /// Writes the next version without a condition.
+        PlainWrite = "plain_write",
+        SerialRead = "serial_read",
+        PlainRead = "plain_read",
+    }
+}
+
+impl Action {
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::SerialRead | Self::PlainRead)
+    }
+}
+
+choice! {
+    /// Why a request is sent. Only the load counts under `cas` and `total`.
+    Purpose, "a purpose" {
+        Load = "load",
+        Settling = "settling",
+        Audit = "audit",
+    }
+}
+
+/// Stamped before the request is sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Start {
+    pub time: Nanos,
+    pub request: RequestId,
+    pub key: Key,
+    pub action: Action,
+    pub purpose: Purpose,
+    /// The pair that a write expects to replace.
+    pub expected: Pair,
+}
+
+/// Stamped after the reply has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Finish {
+    pub time: Nanos,
+    pub request: RequestId,
+    pub reply: Reply,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reply {
+    /// A conditional write applied, or a plain one was acknowledged.
+    Applied,
+    Rejected(Pair),
+    Read(Pair),
+    Failed,
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    Start(Start),
+    Finish(Finish),
+}
+
+impl Event {
+    /// Starts sort first among equal times, so that a tie never claims a precedence.
+    pub fn order(&self) -> (Nanos, bool) {
+        match self {
+            Self::Start(start) => (start.time, false),
+            Self::Finish(finish) => (finish.time, true),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The shared words as types.
+
+mod choice;
+mod clock;
+mod event;
+mod fault;
+mod identity;
+mod interrupt;
+mod lab;
+mod level;
+mod node;
+mod outcome;
+mod scalar;
+mod secret;
+mod span;
+
+pub(crate) use choice::choice;
+pub use choice::{UnknownChoice, nearest};
+pub use clock::{Clock, Nanos, nanos};
+pub use event::{Action, Event, Finish, Key, Pair, Purpose, Reply, Start};
+pub use fault::{Fault, FaultKind};
+pub use identity::{RequestId, RunId};
+pub use interrupt::{Interrupt, Interrupted};
+pub use lab::{LabShape, Release, Topology};
+pub use level::{Level, SerialLevel};
+pub use node::{NodeFacts, PaxosVariant, Purging};
+pub use outcome::{AttemptOutcome, Cause, OperationOutcome, Resolution, Warning};
+pub use scalar::from_scalar;
+pub(crate) use scalar::scalar;
+pub use secret::{Credentials, Secret};
+pub use span::Span;

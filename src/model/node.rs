@@ -1,0 +1,61 @@
+//! What a node says about itself.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::choice;
+
+choice! {
+    PaxosVariant, "a Paxos variant" {
+        V1 = "v1",
+        V1WithoutReadsOrRejections = "v1_without_linearizable_reads_or_rejected_writes",
+        V2 = "v2",
+        V2WithoutReads = "v2_without_linearizable_reads",
+        V2WithoutReadsOrRejections = "v2_without_linearizable_reads_or_rejected_writes",
+    }
+}
+
+impl PaxosVariant {
+    pub fn is_v2(self) -> bool {
+        self >= Self::V2
+    }
+
+    pub fn orders_reads(self) -> bool {
+        matches!(self, Self::V1 | Self::V2)
+    }
+
+    pub fn orders_rejections(self) -> bool {
+        self.orders_reads() || self == Self::V2WithoutReads
+    }
+}
+
+choice! {
+    /// `paxos_state_purging`.
+    Purging, "a purging mode" {
+        Legacy = "legacy",
+        GcGrace = "gc_grace",
+        Repaired = "repaired",
+    }
+}
+
+/// A fact is `None` where the node was down, or the role may not read it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NodeFacts {
+    pub address: String,
+    pub host_id: Uuid,
+    pub dc: String,
+    pub reachable: bool,
+    pub version: Option<String>,
+    pub paxos_variant: Option<PaxosVariant>,
+    pub paxos_state_purging: Option<Purging>,
+    pub cas_contention_timeout: Option<String>,
+    pub write_request_timeout: Option<String>,
+    pub read_request_timeout: Option<String>,
+    pub commitlog_sync: Option<String>,
+    pub batch_size_warn_threshold: Option<String>,
+    pub batch_size_fail_threshold: Option<String>,
+    pub unlogged_batch_across_partitions_warn_threshold: Option<String>,
+    /// The role may not read `system_views.settings`.
+    pub settings_refused: bool,
+}

@@ -1,0 +1,86 @@
+//! How attempts and operations end.
+
+use super::choice;
+
+choice! {
+    AttemptOutcome, "an attempt's outcome" {
+        Applied = "applied",
+        Rejected = "rejected",
+        Acknowledged = "acknowledged",
+        /// Certainly no effect.
+        Failed = "failed",
+        Unknown = "unknown",
+    }
+}
+
+choice! {
+    OperationOutcome, "an operation's outcome" {
+        Ok = "ok",
+        /// A final no, such as a taken name.
+        Rejected = "rejected",
+        /// Out of attempts.
+        GaveUp = "gave_up",
+        Failed = "failed",
+        Unknown = "unknown",
+    }
+}
+
+choice! {
+    /// What became of an unknown attempt.
+    Resolution, "a resolution" {
+        Applied = "applied",
+        NotApplied = "not_applied",
+    }
+}
+
+choice! {
+    /// Why an attempt ended `failed` or `unknown`.
+    Cause, "a cause" {
+        /// The Paxos round ran out of time, or lost to a rival halfway.
+        PaxosTimeout = "paxos_timeout",
+        /// A commit did not reach its level in time.
+        CommitTimeout = "commit_timeout",
+        ReadTimeout = "read_timeout",
+        WriteTimeout = "write_timeout",
+        BatchLogTimeout = "batch_log_timeout",
+        BatchTimeout = "batch_timeout",
+        UnloggedBatchTimeout = "unlogged_batch_timeout",
+        CounterTimeout = "counter_timeout",
+        /// No reply within the profile's `timeout`.
+        ClientTimeout = "client_timeout",
+        Unavailable = "unavailable",
+        Overloaded = "overloaded",
+        ReplicaFailure = "replica_failure",
+        ServerError = "server_error",
+        BatchTooLarge = "batch_too_large",
+        Unauthorized = "unauthorized",
+        /// The server, or the driver, refused the request as invalid.
+        Refused = "refused",
+        NoConnection = "no_connection",
+        ConnectionLost = "connection_lost",
+        UnreadableReply = "unreadable_reply",
+        /// Still waiting when the drain ended.
+        CutOff = "cut_off",
+    }
+}
+
+impl Cause {
+    pub fn is_timeout(self) -> bool {
+        self <= Self::ClientTimeout
+    }
+
+    /// Whether a node sent this error, which shows that it is done with the request.
+    pub fn is_reply(self) -> bool {
+        self != Self::ClientTimeout && self < Self::NoConnection
+    }
+}
+
+choice! {
+    /// A warning that came with a reply.
+    Warning, "a warning" {
+        BatchSize = "batch_size",
+        UnloggedAcrossPartitions = "unlogged_across_partitions",
+        Tombstones = "tombstones",
+        Other = "other",
+    }
+}

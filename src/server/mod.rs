@@ -1,0 +1,5 @@
+//! The nodes' own metrics and settings, over HTTP.
+
+mod jolokia;
+
+pub use jolokia::{Jolokia, Request};
