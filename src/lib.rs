@@ -1,6 +1,15 @@
 //! The parts of the `lwt-stress` command. `docs/architecture.md` shows how they fit.
 
+pub mod check;
 pub mod cli;
+pub mod cluster;
+pub mod engine;
 pub mod lab;
 pub mod model;
+pub mod profile;
+pub mod results;
+pub mod run;
 pub mod server;
+pub mod stats;
+pub mod view;
+pub mod workload;

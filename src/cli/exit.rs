@@ -1,6 +1,8 @@
 //! Every exit code.
 
-use crate::model::Interrupted;
+use crate::model::{Interrupted, Verdict};
+use crate::profile::ProfileError;
+use crate::results::{FolderTaken, Reason, Summary};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -18,10 +20,21 @@ pub enum Exit {
 pub struct Usage(pub String);
 
 impl Exit {
+    /// A violation is proven however the run ended. Thresholds judge only a whole run.
+    pub fn for_run(summary: &Summary) -> Self {
+        match summary.ended {
+            _ if summary.check.verdict == Verdict::Violated => Self::Violation,
+            Reason::Interrupted => Self::Interrupted,
+            Reason::ClusterLost | Reason::Unfinished => Self::CouldNotRun,
+            Reason::Completed if summary.thresholds.iter().any(|result| !result.passed) => Self::ThresholdFailed,
+            Reason::Completed => Self::Done,
+        }
+    }
+
     pub fn for_error(error: &anyhow::Error) -> Self {
         if error.is::<Interrupted>() {
             Self::Interrupted
-        } else if error.is::<Usage>() {
+        } else if error.is::<Usage>() || error.is::<ProfileError>() || error.is::<FolderTaken>() {
             Self::BadUsage
         } else {
             Self::CouldNotRun

@@ -1,13 +1,20 @@
 //! Flags to calls, and errors to exit codes. One file for each subcommand.
 
+mod check;
+mod cluster_flags;
 mod exit;
 mod lab;
+mod profile_flags;
+mod profiles;
+mod report;
+mod run;
 mod signals;
 mod terminal;
+mod validate;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use exit::Exit;
 
@@ -20,14 +27,43 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a profile, on the lab unless --nodes names a cluster
+    Run(run::Command),
+    /// Check a profile and print its plan and CQL; needs no cluster
+    Validate(validate::Command),
+    /// List the built-in profiles, or print one
+    Profiles(profiles::Command),
+    /// Print a saved run's summary, and write its derived files again
+    Report(report::Command),
+    /// Judge the history that `run --history` saved, again and in full
+    Check(check::Command),
     /// Start, inspect, break and stop a real Cassandra cluster on this machine
     #[command(subcommand)]
     Lab(lab::Command),
+    /// Print the JSON Schema of profiles, for editors
+    Schema,
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
     let result = match Arguments::parse().command {
+        Command::Run(command) => run::execute(&command),
+        Command::Validate(command) => validate::execute(&command),
+        Command::Profiles(command) => profiles::execute(&command),
+        Command::Report(command) => report::execute(&command),
+        Command::Check(command) => check::execute(&command),
         Command::Lab(command) => lab::execute(command),
+        Command::Schema => {
+            terminal::say(format_args!("{:#}", crate::profile::json_schema()));
+            Ok(Exit::Done)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "lwt-stress", &mut script);
+            terminal::say(String::from_utf8_lossy(&script));
+            Ok(Exit::Done)
+        }
     };
     let exit = result.unwrap_or_else(|error| {
         terminal::warn(format_args!("error: {error:#}"));

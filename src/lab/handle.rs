@@ -38,7 +38,11 @@ pub struct Lab {
 impl Lab {
     /// The lab that `lab up` started, if it runs.
     pub fn find() -> Result<Option<Self>> {
-        let folder = named_folder()?;
+        Self::find_named(&chosen_name())
+    }
+
+    pub fn find_named(name: &str) -> Result<Option<Self>> {
+        let folder = named_folder(name)?;
         let Some(description) = read_description(&folder) else { return Ok(None) };
         let lab = Self { folder, description, supervisor: None };
         if lab.status().is_ok() {
@@ -64,7 +68,7 @@ impl Lab {
         let java = java::find(shape.cassandra)?;
         let jars = at_home.map_or_else(|| Jars::fetch(shape.cassandra, progress), Ok)?;
         let folder = match lifetime {
-            Lifetime::UntilDown => named_folder()?,
+            Lifetime::UntilDown => named_folder(&chosen_name())?,
             Lifetime::ThisProcess => labs_folder()?.join(format!("run-{:08x}", rand::random::<u32>())),
         };
         // Private, since it holds the lab's secret.
@@ -145,6 +149,14 @@ impl Lab {
         (addresses.listen(number), addresses.cql_port).into()
     }
 
+    /// The CQL addresses of the nodes that run.
+    pub fn serving(&self) -> Result<Vec<SocketAddr>> {
+        let running = self.numbers().zip(self.status()?.nodes).filter(|(_, (state, _))| *state == NodeState::Running);
+        let addresses: Vec<_> = running.map(|(number, _)| self.cql_address(number)).collect();
+        ensure!(!addresses.is_empty(), "no node of the lab is running; see `lwt-stress lab status`");
+        Ok(addresses)
+    }
+
     pub fn jolokia(&self, number: u8) -> Jolokia {
         let Description { addresses, secret, .. } = &self.description;
         let url = format!("http://{}:{}/jolokia/", addresses.listen(number), addresses.jolokia_port);
@@ -191,8 +203,11 @@ fn labs_folder() -> Result<PathBuf> {
     Ok(cache_folder()?.join("labs"))
 }
 
-fn named_folder() -> Result<PathBuf> {
-    let name = std::env::var(NAME_VARIABLE).ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "default".into());
+fn chosen_name() -> String {
+    std::env::var(NAME_VARIABLE).ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "default".into())
+}
+
+fn named_folder(name: &str) -> Result<PathBuf> {
     // The folder is deleted with the lab, so the name must not lead out of the cache.
     let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
     ensure!(plain, "{NAME_VARIABLE} is `{name}`, but a lab's name has only letters, digits, - and _");

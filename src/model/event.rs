@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Nanos, RequestId, choice};
+use super::{AttemptOutcome, Nanos, RequestId, choice};
 
 /// One partition: the entry that owns it, and its index there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -41,6 +41,10 @@ choice! {
         Release = "release",
         /// Writes the next version without a condition.
         PlainWrite = "plain_write",
+        /// A conditional write that names no pair.
+        Conditional = "conditional",
+        /// A plain write or batch that names no pair.
+        Write = "write",
         SerialRead = "serial_read",
         PlainRead = "plain_read",
     }
@@ -49,6 +53,24 @@ choice! {
 impl Action {
     pub fn writes(self) -> bool {
         !matches!(self, Self::SerialRead | Self::PlainRead)
+    }
+
+    pub fn kind(self) -> AttemptKind {
+        match self {
+            Self::SerialRead => AttemptKind::SerialRead,
+            Self::PlainRead => AttemptKind::Read,
+            Self::PlainWrite | Self::Write => AttemptKind::Write,
+            _ => AttemptKind::Cas,
+        }
+    }
+}
+
+choice! {
+    AttemptKind, "a kind of attempt" {
+        Cas = "cas",
+        SerialRead = "serial_read",
+        Read = "read",
+        Write = "write",
     }
 }
 
@@ -89,6 +111,25 @@ pub enum Reply {
     Read(Pair),
     Failed,
     Unknown,
+}
+
+impl Reply {
+    pub fn outcome(self, action: Action) -> AttemptOutcome {
+        match self {
+            Self::Applied if action.kind() == AttemptKind::Cas => AttemptOutcome::Applied,
+            Self::Applied | Self::Read(_) => AttemptOutcome::Acknowledged,
+            Self::Rejected(_) => AttemptOutcome::Rejected,
+            Self::Failed => AttemptOutcome::Failed,
+            Self::Unknown => AttemptOutcome::Unknown,
+        }
+    }
+
+    pub fn shown(self) -> Option<Pair> {
+        match self {
+            Self::Rejected(pair) | Self::Read(pair) => Some(pair),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -30,6 +30,19 @@ pub struct Fault {
     pub paxos_variant: Option<PaxosVariant>,
 }
 
+impl Fault {
+    /// What ends this fault, if it lasts.
+    pub fn undo(self) -> Option<Self> {
+        let kind = match self.kind {
+            FaultKind::Kill => FaultKind::Restart,
+            FaultKind::Pause => FaultKind::Resume,
+            FaultKind::Cut => FaultKind::Heal,
+            FaultKind::Restart | FaultKind::Resume | FaultKind::Heal => return None,
+        };
+        Some(Self { kind, ..self })
+    }
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} node {}", self.kind, self.node)?;

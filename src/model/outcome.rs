@@ -75,6 +75,15 @@ impl Cause {
     }
 }
 
+/// What an error says about the request's effect.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    None,
+    Unknown,
+    /// The reply is an error, but the write has been decided and will be seen.
+    Decided,
+}
+
 choice! {
     /// A warning that came with a reply.
     Warning, "a warning" {

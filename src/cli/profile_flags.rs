@@ -1,0 +1,66 @@
+//! A profile, and the flags that override it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::exit::Usage;
+use crate::profile::{Document, Override, Plan};
+
+#[derive(Args)]
+pub struct ProfileFlags {
+    /// A YAML file, or the name of a built-in profile
+    profile: PathBuf,
+    /// The measured time, such as 30s
+    #[arg(long, value_name = "TIME", conflicts_with = "operations")]
+    duration: Option<String>,
+    /// The number of measured operations, in place of a duration
+    #[arg(long, value_name = "N")]
+    operations: Option<String>,
+    /// The time before measuring
+    #[arg(long, value_name = "TIME")]
+    warmup: Option<String>,
+    /// Operations in flight, over all threads
+    #[arg(long, value_name = "N")]
+    concurrency: Option<String>,
+    /// Operations a second, in an open loop
+    #[arg(long, value_name = "N")]
+    rate: Option<String>,
+    /// Load threads, each with its own connections
+    #[arg(long, value_name = "N")]
+    threads: Option<String>,
+    /// Change any setting, as in contention=high or mix.hot.rate=80
+    #[arg(long, value_name = "PATH=VALUE")]
+    set: Vec<Override>,
+}
+
+impl ProfileFlags {
+    pub fn plan(&self) -> Result<Plan> {
+        Ok(self.document()?.plan(&self.overrides()?)?)
+    }
+
+    pub fn document(&self) -> Result<Document> {
+        Ok(Document::open(&self.profile)?)
+    }
+
+    /// The flags go through the profile's own reader, so both accept and refuse the same.
+    pub fn overrides(&self) -> Result<Vec<Override>> {
+        let mut overrides = self.set.clone();
+        for (key, value) in [
+            ("duration", &self.duration),
+            ("operations", &self.operations),
+            ("warmup", &self.warmup),
+            ("concurrency", &self.concurrency),
+            ("rate", &self.rate),
+            ("threads", &self.threads),
+        ] {
+            if let Some(value) = value {
+                let origin = format!("--{key} {value}");
+                let change = Override::new(origin.clone(), &format!("load.{key}"), value);
+                overrides.push(change.map_err(|cause| Usage(format!("{origin}: {cause}")))?);
+            }
+        }
+        Ok(overrides)
+    }
+}

@@ -1,0 +1,67 @@
+//! Asks each node about itself.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use scylla::cluster::Node;
+use scylla::errors::{DbError, ExecutionError, RequestAttemptError};
+use scylla::policies::load_balancing::{NodeIdentifier, SingleTargetLoadBalancingPolicy};
+use scylla::statement::Statement;
+use uuid::Uuid;
+
+use super::{Connection, Rows};
+use crate::model::NodeFacts;
+
+const SETTINGS: &str = "SELECT name, value FROM system_views.settings";
+const ANSWER_LIMIT: Duration = Duration::from_secs(5);
+
+impl Connection {
+    /// In the order of data centre and address.
+    pub async fn node_facts(&self) -> Vec<NodeFacts> {
+        let state = self.session.get_cluster_state();
+        let mut nodes: Vec<_> = state.get_nodes_info().iter().collect();
+        nodes.sort_by_key(|node| (&node.datacenter, node.address.ip()));
+        futures::future::join_all(nodes.into_iter().map(|node| self.facts_of(node))).await
+    }
+
+    /// A node's settings and system tables are its own, so the query must not go to another.
+    pub async fn ask_node(&self, host_id: Uuid, cql: &str) -> Result<Rows, ExecutionError> {
+        let mut statement = Statement::new(cql);
+        let only_this_node = SingleTargetLoadBalancingPolicy::new(NodeIdentifier::HostId(host_id), None);
+        statement.set_load_balancing_policy(Some(only_this_node));
+        statement.set_request_timeout(Some(ANSWER_LIMIT));
+        self.session.query_unpaged(statement, ()).await.map(Rows::new)
+    }
+
+    async fn facts_of(&self, node: &Node) -> NodeFacts {
+        let (local, settings) = futures::join!(
+            self.ask_node(node.host_id, "SELECT release_version FROM system.local"),
+            self.ask_node(node.host_id, SETTINGS),
+        );
+        let settings_refused = matches!(
+            settings,
+            Err(ExecutionError::LastAttemptError(RequestAttemptError::DbError(DbError::Unauthorized, _)))
+        );
+        let rows = settings.unwrap_or_default();
+        let named = rows.column::<&str>("name").zip(rows.column::<&str>("value"));
+        let settings: HashMap<_, _> = named.filter_map(|(name, value)| name.zip(value)).collect();
+        let setting = |name| settings.get(name).map(|value| (*value).to_owned());
+        NodeFacts {
+            address: node.address.to_string(),
+            host_id: node.host_id,
+            dc: node.datacenter.clone().unwrap_or_default(),
+            reachable: local.is_ok(),
+            version: local.ok().and_then(|rows| rows.get("release_version")),
+            paxos_variant: setting("paxos_variant").and_then(|word| word.parse().ok()),
+            paxos_state_purging: setting("paxos_state_purging").and_then(|word| word.parse().ok()),
+            cas_contention_timeout: setting("cas_contention_timeout"),
+            write_request_timeout: setting("write_request_timeout"),
+            read_request_timeout: setting("read_request_timeout"),
+            commitlog_sync: setting("commitlog_sync"),
+            batch_size_warn_threshold: setting("batch_size_warn_threshold"),
+            batch_size_fail_threshold: setting("batch_size_fail_threshold"),
+            unlogged_batch_across_partitions_warn_threshold: setting("unlogged_batch_across_partitions_warn_threshold"),
+            settings_refused,
+        }
+    }
+}

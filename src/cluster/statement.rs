@@ -1,0 +1,88 @@
+//! Statements as workloads declare them, and as the driver sends them.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use scylla::client::execution_profile::{ExecutionProfile, ExecutionProfileHandle};
+use scylla::errors::ExecutionError;
+use scylla::policies::retry::FallthroughRetryPolicy;
+use scylla::response::query_result::QueryResult;
+use scylla::serialize::row::SerializeRow;
+use scylla::statement::prepared::PreparedStatement;
+use scylla::statement::{Consistency, SerialConsistency};
+
+use super::Connection;
+use super::connection::bounded;
+use super::routing::Router;
+use crate::model::{Level, SerialLevel};
+use crate::profile::Entry;
+
+#[derive(Debug, Clone)]
+pub struct StatementSpec {
+    pub label: &'static str,
+    pub cql: String,
+    pub level: Level,
+}
+
+#[derive(Clone, Copy)]
+pub enum Request<'a> {
+    Statement(&'a PreparedStatement, &'a (dyn SerializeRow + Sync)),
+}
+
+impl Request<'_> {
+    pub fn is_serial_read(self) -> bool {
+        let Self::Statement(statement, _) = self;
+        matches!(statement.get_consistency(), Some(Consistency::Serial | Consistency::LocalSerial))
+    }
+}
+
+impl Connection {
+    pub async fn prepare(&self, spec: &StatementSpec, entry: &Entry) -> Result<PreparedStatement> {
+        let prepared = bounded(self.session.prepare(spec.cql.as_str())).await;
+        let mut prepared = prepared.with_context(|| format!("cannot prepare `{}`", spec.cql))?;
+        prepared.set_consistency(consistency(spec.level));
+        prepared.set_execution_profile_handle(Some(self.profile(entry)));
+        Ok(prepared)
+    }
+
+    fn profile(&self, entry: &Entry) -> ExecutionProfileHandle {
+        let serial = match entry.serial {
+            SerialLevel::Serial => SerialConsistency::Serial,
+            SerialLevel::LocalSerial => SerialConsistency::LocalSerial,
+        };
+        ExecutionProfile::builder()
+            .serial_consistency(Some(serial))
+            .request_timeout(Some(entry.timeout))
+            // A resent conditional write can be rejected by its own first try.
+            .retry_policy(Arc::new(FallthroughRetryPolicy::new()))
+            .speculative_execution_policy(None)
+            .load_balancing_policy(Arc::new(Router {
+                routing: entry.routing,
+                dc: self.dc_of(entry).map(str::to_owned),
+            }))
+            .build()
+            .into_handle()
+    }
+
+    pub async fn send(&self, request: Request<'_>) -> Result<QueryResult, ExecutionError> {
+        match request {
+            Request::Statement(statement, values) => self.session.execute_unpaged(statement, values).await,
+        }
+    }
+}
+
+fn consistency(level: Level) -> Consistency {
+    match level {
+        Level::Any => Consistency::Any,
+        Level::One => Consistency::One,
+        Level::Two => Consistency::Two,
+        Level::Three => Consistency::Three,
+        Level::Quorum => Consistency::Quorum,
+        Level::All => Consistency::All,
+        Level::LocalOne => Consistency::LocalOne,
+        Level::LocalQuorum => Consistency::LocalQuorum,
+        Level::EachQuorum => Consistency::EachQuorum,
+        Level::Serial => Consistency::Serial,
+        Level::LocalSerial => Consistency::LocalSerial,
+    }
+}

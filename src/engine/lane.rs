@@ -1,0 +1,132 @@
+//! One thread's part of one group of workers, and the life of each operation in it.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rand::RngExt;
+
+use crate::model::{Nanos, OperationOutcome};
+use crate::profile::Group;
+use crate::workload::{Context, Worker};
+
+/// The operations left in a run of a fixed number, over all threads.
+#[derive(Debug)]
+pub struct Quota {
+    to_begin: AtomicU64,
+    to_end: AtomicU64,
+}
+
+impl Quota {
+    pub fn new(operations: u64) -> Self {
+        Self { to_begin: operations.into(), to_end: operations.into() }
+    }
+
+    fn take(&self) -> bool {
+        self.to_begin.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok()
+    }
+}
+
+pub struct Lane {
+    pub worker: Rc<Worker>,
+    pub group: Group,
+    /// The numbers of this lane's writers. Each has one operation in flight at most.
+    pub writers: Range<u32>,
+    /// This lane's place among those of its group, and their number.
+    pub turn: (u64, u64),
+    pub quota: Option<Arc<Quota>>,
+    total_weight: f64,
+}
+
+impl Lane {
+    /// `None` if the group has too few writers for this thread to get one.
+    pub fn new(worker: Rc<Worker>, index: usize, quota: Option<Arc<Quota>>) -> Option<Self> {
+        let group = worker.mix.plan.groups[index].clone();
+        let (thread, threads) = worker.identity.turn();
+        // Each group starts on another thread, so that small ones do not pile up on the first.
+        let turn = (thread + threads - index as u64 % threads) % threads;
+        let turns = threads.min(group.concurrency.into());
+        let edge = |turn| group.first_writer + (turn * u64::from(group.concurrency) / turns) as u32;
+        let total_weight = group.members.iter().map(|(_, weight)| weight).sum();
+        (turn < turns).then(|| Self {
+            writers: edge(turn)..edge(turn + 1),
+            turn: (turn, turns),
+            worker,
+            group: group.clone(),
+            quota,
+            total_weight,
+        })
+    }
+
+    pub fn choose_entry(&self) -> usize {
+        let members = &self.group.members;
+        if let [(only, _)] = members[..] {
+            return only;
+        }
+        let mut point = self.worker.random.borrow_mut().random::<f64>() * self.total_weight;
+        let passed = members.iter().position(|(_, weight)| {
+            point -= weight;
+            point < 0.0
+        });
+        members[passed.unwrap_or(members.len() - 1)].0
+    }
+
+    /// Leave to begin an operation at `now`, or `None` once the quota is used up.
+    pub fn admit(&self, now: Nanos) -> Option<Ticket> {
+        match &self.quota {
+            Some(_) if now < self.worker.timetable.measure_start => Some(Ticket { counted: false }),
+            Some(quota) if !quota.take() => None,
+            _ => Some(Ticket { counted: true }),
+        }
+    }
+
+    /// Runs one operation, and returns its outcome and the moment it ended.
+    pub async fn operate(&self, ticket: Ticket, writer: u32, due: Nanos) -> (OperationOutcome, Nanos) {
+        let context = Context::new(&self.worker, self.choose_entry(), writer);
+        let mut operation = Operation { lane: self, context, ticket, due, ended: false };
+        let outcome = operation.context.operate().await;
+        (outcome, operation.end(outcome))
+    }
+}
+
+pub struct Ticket {
+    counted: bool,
+}
+
+/// If the drain cuts it off, it ends unknown.
+struct Operation<'a> {
+    lane: &'a Lane,
+    context: Context<'a>,
+    ticket: Ticket,
+    due: Nanos,
+    ended: bool,
+}
+
+impl Operation<'_> {
+    fn end(&mut self, outcome: OperationOutcome) -> Nanos {
+        self.ended = true;
+        let Lane { worker, quota, .. } = self.lane;
+        let now = worker.now();
+        match quota.as_ref().filter(|_| now >= worker.timetable.measure_start) {
+            None => self.context.end(outcome, self.due, now),
+            // One that began in the warm-up and ends after it is measured, so it takes its place in the quota.
+            Some(quota) if self.ticket.counted || quota.take() => {
+                self.context.end(outcome, self.due, now);
+                if quota.to_end.fetch_sub(1, Ordering::Relaxed) == 1 {
+                    worker.timetable.end_load_by(worker.now() + 1);
+                }
+            }
+            Some(_) => {}
+        }
+        now
+    }
+}
+
+impl Drop for Operation<'_> {
+    fn drop(&mut self) {
+        if !self.ended {
+            self.end(OperationOutcome::Unknown);
+        }
+    }
+}

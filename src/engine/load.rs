@@ -1,0 +1,65 @@
+//! One thread's load, from the first operation to the end of the drain.
+
+use std::cell::RefCell;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+
+use super::lane::{Lane, Quota};
+use super::{closed_loop, open_loop};
+use crate::model::{Interrupt, nanos};
+use crate::workload::Worker;
+
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+
+/// The tasks that hold operations, so that the drain can wait for them or cut them off.
+#[derive(Clone, Default)]
+pub struct Tasks(Rc<RefCell<JoinSet<()>>>);
+
+impl Tasks {
+    pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        self.0.borrow_mut().spawn_local(task);
+    }
+
+    /// Forgets those that have ended. A panic in one would lose counts, so it ends the run.
+    fn reap(&self) -> io::Result<usize> {
+        let mut tasks = self.0.borrow_mut();
+        while let Some(ended) = tasks.try_join_next() {
+            ended?;
+        }
+        Ok(tasks.len())
+    }
+}
+
+/// Must run inside a `LocalSet`.
+pub async fn drive(worker: &Rc<Worker>, quota: Option<Arc<Quota>>, interrupt: &Interrupt) -> io::Result<()> {
+    let (plan, tasks) = (&worker.mix.plan, Tasks::default());
+    let mut dispatchers = Vec::new();
+    for lane in (0..plan.groups.len()).filter_map(|group| Lane::new(worker.clone(), group, quota.clone())).map(Rc::new)
+    {
+        match lane.group.rate {
+            Some(rate) => dispatchers.push(tokio::task::spawn_local(open_loop::dispatch(lane, rate, tasks.clone()))),
+            None => lane.writers.clone().for_each(|writer| tasks.spawn(closed_loop::write(lane.clone(), writer))),
+        }
+    }
+    let load = async {
+        while worker.now() < worker.timetable.load_end() {
+            tasks.reap()?;
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+        Ok(())
+    };
+    let dispatching = futures::future::try_join_all(dispatchers.into_iter().map(async |dispatcher| dispatcher.await?));
+    futures::try_join!(load, dispatching)?;
+
+    let drain_end = worker.timetable.load_end().saturating_add(nanos(plan.drain));
+    while tasks.reap()? > 0 && worker.now() < drain_end && !interrupt.is_urgent() {
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+    let mut rest = tasks.0.take();
+    rest.shutdown().await;
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Operations begin when they are due, whatever became of those before.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::io;
+use std::ops::Range;
+use std::rc::Rc;
+use std::time::Duration;
+
+use rand::RngExt;
+use tokio::sync::Notify;
+
+use super::alarm::Alarm;
+use super::lane::Lane;
+use super::load::Tasks;
+use super::pacer::Pacer;
+use crate::model::Nanos;
+
+/// The load's end can move closer at any moment, so no wait is longer than this.
+const LONGEST_WAIT: Duration = Duration::from_millis(20);
+/// Operations begun in one go, before those in flight get their turn.
+const BURST: u32 = 32;
+/// A huge backlog is booked in this many steps, so that it costs no more than a small one.
+const BACKLOG_STEPS: u64 = 100_000;
+
+/// The writers without an operation.
+struct Slots {
+    unused: Range<u32>,
+    free: Vec<u32>,
+    /// When each free one came free, oldest first.
+    since: VecDeque<Nanos>,
+}
+
+impl Slots {
+    /// A writer, and the moment from which some slot has been free.
+    fn take(&mut self) -> Option<(u32, Nanos)> {
+        let since = self.since.pop_front().filter(|_| self.unused.is_empty());
+        Some((self.free.pop().or_else(|| self.unused.next())?, since.unwrap_or(0)))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.free.is_empty() && self.unused.is_empty()
+    }
+}
+
+pub async fn dispatch(lane: Rc<Lane>, rate: f64, tasks: Tasks) -> io::Result<()> {
+    let (worker, alarm) = (&lane.worker, Alarm::new()?);
+    let timetable = &worker.timetable;
+    let mut pacer = Pacer::new(rate, worker.mix.plan.arrivals, lane.turn, worker.random.borrow_mut().random());
+    let slots = Rc::new(RefCell::new(Slots { unused: lane.writers.clone(), free: Vec::new(), since: VecDeque::new() }));
+    let freed = Rc::new(Notify::new());
+    let (mut warming_up, mut burst) = (true, 0);
+
+    loop {
+        let (now, end) = (worker.now(), timetable.load_end());
+        if warming_up && now >= timetable.measure_start {
+            warming_up = false;
+            pacer.skip(pacer.backlog(timetable.measure_start));
+        }
+        let (due, full) = (pacer.due(), slots.borrow().is_empty());
+        // One that was due at the last moment still begins, if only the alarm was late.
+        if now >= end && (due >= end || full || now - due > LONGEST_WAIT.as_nanos() as Nanos) {
+            book_backlog(&lane, &mut pacer, end);
+            return Ok(());
+        }
+        if due > now {
+            burst = 0;
+            alarm.sleep(Duration::from_nanos(due - now).min(LONGEST_WAIT)).await?;
+            continue;
+        }
+        let Some((writer, free_since)) = slots.borrow_mut().take() else {
+            // Only the timeout fails, and either way the loop looks again.
+            let _ = tokio::time::timeout(LONGEST_WAIT, freed.notified()).await;
+            continue;
+        };
+        let Some(ticket) = lane.admit(now) else { return Ok(()) };
+        pacer.advance();
+
+        let (lane, slots, freed) = (lane.clone(), slots.clone(), freed.clone());
+        tasks.spawn(async move {
+            let began = lane.worker.now();
+            // Waiting for a free slot is the cluster's doing, and no lag.
+            lane.worker.recorder.borrow_mut().at(began).lag.record(began.saturating_sub(due.max(free_since)));
+            let (_, ended) = lane.operate(ticket, writer, due).await;
+            let mut slots = slots.borrow_mut();
+            if slots.is_empty() {
+                freed.notify_one();
+            }
+            slots.free.push(writer);
+            slots.since.push_back(ended);
+        });
+        burst += 1;
+        if burst % BURST == 0 {
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
+/// What was due and never began enters response time at its age, or an overload would look fast.
+fn book_backlog(lane: &Lane, pacer: &mut Pacer, end: Nanos) {
+    let (worker, stride) = (&lane.worker, pacer.backlog(end).div_ceil(BACKLOG_STEPS).max(1));
+    let now = worker.now();
+    while pacer.due() < end {
+        let count = stride.min(pacer.backlog(end)).max(1);
+        worker.book(lane.choose_entry(), now, |tally| {
+            tally.not_started += count;
+            tally.response.record_many(end - pacer.due(), count);
+        });
+        pacer.skip(count - 1);
+        pacer.advance();
+    }
+}

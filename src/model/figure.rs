@@ -1,0 +1,25 @@
+use super::choice;
+
+choice! {
+    /// A count that only some workloads have.
+    Figure, "a figure" {
+        /// Reads that found no row.
+        EmptyReads = "empty_reads",
+        /// Conditional writes that put a missing row back.
+        Replenished = "replenished",
+        /// Extra times that an operation took effect, because an unknown attempt was retried and had applied.
+        DoubleApplies = "double_applies",
+        /// Operations that took effect, although the application saw a rejection or a failure.
+        WinsTakenForLosses = "wins_taken_for_losses",
+        /// Writes that applied although the answer was Unavailable.
+        AppliedAfterUnavailable = "applied_after_unavailable",
+        /// Leases that ran out before their holder was done.
+        LeasesLost = "leases_lost",
+        /// Writes by a former holder that landed on those of a later holder.
+        ZombieWrites = "zombie_writes",
+        /// Writes by a former holder that the fencing token stopped.
+        FencedOffWrites = "fenced_off_writes",
+        /// Unordered reads that showed less than was known when they began.
+        StaleReads = "stale_reads",
+    }
+}

@@ -1,0 +1,145 @@
+//! What the checker concludes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, AttemptOutcome, Key, Nanos, Pair, RequestId, choice};
+
+choice! {
+    Verdict, "a verdict" {
+        Valid = "valid",
+        Violated = "violated",
+        Inconclusive = "inconclusive",
+        Off = "off",
+    }
+}
+
+choice! {
+    AnomalyKind, "an anomaly" {
+        Fork = "fork",
+        StaleRead = "stale_read",
+        StaleRejection = "stale_rejection",
+        LostWrite = "lost_write",
+        AbortedWriteVisible = "aborted_write_visible",
+        SelfRejection = "self_rejection",
+        FalseRejection = "false_rejection",
+        Phantom = "phantom",
+        Mismatch = "mismatch",
+        BrokenChain = "broken_chain",
+        TokenNotRising = "token_not_rising",
+        EarlyTakeover = "early_takeover",
+    }
+}
+
+impl AnomalyKind {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Fork => "two writers won the same version, so an update is lost or a name has two owners",
+            Self::StaleRead => "a serial read showed less than was known before it began",
+            Self::StaleRejection => "a rejection showed less than was known before it began",
+            Self::LostWrite => "the final read does not show a write that was acknowledged or seen",
+            Self::AbortedWriteVisible => "a write that was rejected or failed is visible",
+            Self::SelfRejection => "a write was rejected by its own effect, so something sent it twice",
+            Self::FalseRejection => "a write was rejected although its condition held",
+            Self::Phantom => "the row holds a request that this run had not sent",
+            Self::Mismatch => "the row holds a request at a version that it was not written for",
+            Self::BrokenChain => "a write applied on top of a request that does not own the version before",
+            Self::TokenNotRising => "a lease was acquired with a fencing token that had been given out before",
+            Self::EarlyTakeover => "a lease was taken over before it could have expired",
+        }
+    }
+}
+
+/// One attempt in an anomaly's evidence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub request: RequestId,
+    pub action: Action,
+    pub sent_ns: Nanos,
+    /// `None` while it was in flight.
+    pub reply: Option<(Nanos, AttemptOutcome)>,
+    /// The version that a write was to make.
+    pub writes: Option<u64>,
+    pub shows: Option<Pair>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Anomaly {
+    pub kind: AnomalyKind,
+    pub key: Key,
+    /// The attempts that prove it, in the order they were sent.
+    pub steps: Vec<Step>,
+}
+
+choice! {
+    /// Why a verdict is inconclusive.
+    Doubt, "a doubt" {
+        NothingChecked = "nothing_checked",
+        FellBehind = "fell_behind",
+        TooManyUnknowns = "too_many_unknowns",
+        AuditFailed = "audit_failed",
+        NotAudited = "not_audited",
+        HistoryCut = "history_cut",
+    }
+}
+
+impl Doubt {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::NothingChecked => "no attempt could be checked",
+            Self::FellBehind => "the checker fell behind the load and stopped",
+            Self::TooManyUnknowns => "more unknown attempts were waiting than the checker holds",
+            Self::AuditFailed => "some final reads failed",
+            Self::NotAudited => "the run ended without the final reads",
+            Self::HistoryCut => "the saved history holds fewer attempts than the run made",
+        }
+    }
+}
+
+/// Covers the whole run, warm-up and settling too.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckReport {
+    /// Whether the profile has anything to check, and asks for it.
+    pub enabled: bool,
+    pub attempts: u64,
+    pub attempts_checked: u64,
+    /// The keys whose whole history is held, and which the audit may read.
+    pub keys: u64,
+    /// One key in this many is held; 1 until there are too many.
+    pub sample_one_in: u64,
+    pub keys_audited: u64,
+    /// Reads and rejections that promise no order, and how many of them were stale.
+    pub unordered_reads: u64,
+    pub stale_reads: u64,
+    /// Keys with an anomaly, by its kind. Only a key's first counts.
+    pub anomaly_counts: BTreeMap<AnomalyKind, u64>,
+    /// The first few, with their evidence.
+    pub anomalies: Vec<Anomaly>,
+    pub doubts: BTreeSet<Doubt>,
+}
+
+impl CheckReport {
+    const KEPT_ANOMALIES: usize = 20;
+
+    pub fn verdict(&self) -> Verdict {
+        if !self.anomaly_counts.is_empty() {
+            Verdict::Violated
+        } else if !self.enabled {
+            Verdict::Off
+        } else if self.doubts.is_empty() {
+            Verdict::Valid
+        } else {
+            Verdict::Inconclusive
+        }
+    }
+
+    pub fn add(&mut self, anomaly: Anomaly) {
+        let count = self.anomaly_counts.entry(anomaly.kind).or_default();
+        *count += 1;
+        if *count == 1 || self.anomalies.len() < Self::KEPT_ANOMALIES {
+            self.anomalies.push(anomaly);
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! Resolves the entries of the mix: each takes a setting from itself, the profile or the default.
+
+use std::time::Duration;
+
+use super::contention::{self, ContentionLevel};
+use super::error::{Mistake, Place};
+use super::file::{Consistency, Form, Jitter, MixEntry, OnUnknown, Op, Profile, RetrySettings, Routing};
+use super::numbers::{Count, Share};
+use super::plan::{Entry, Operation, Retry};
+use super::resolve::find_entry;
+use super::shorthand::Shorthand;
+use crate::model::{Level, SerialLevel, Span};
+
+const MOST_ENTRIES: usize = 64;
+/// Cassandra refuses a mutation of 16 MiB.
+const MOST_PAYLOAD: u64 = 15 << 20;
+const HOUR: Span = Span::seconds(3600);
+
+pub fn resolve_all(profile: &mut Profile) -> Result<Vec<Entry>, Mistake> {
+    fill_defaults(profile);
+    let mut mix = Place::default().require("mix", profile.mix.take())?;
+    if !(1..=MOST_ENTRIES).contains(&mix.len()) {
+        return Err(Place::top("mix").mistake(format!("a mix has 1 to {MOST_ENTRIES} entries, not {}", mix.len())));
+    }
+    let mut entries: Vec<Entry> = Vec::new();
+    for (index, written) in mix.iter_mut().enumerate() {
+        let entry = resolve(profile, written, index)?;
+        if entries.iter().any(|earlier| earlier.name == entry.name) {
+            let cause = format!("two entries are named `{}`; give this one a `name` of its own", entry.name);
+            return Err(Place::top("mix").index(index).mistake(cause));
+        }
+        entries.push(entry);
+    }
+    (0..mix.len()).try_for_each(|index| share_rows(&mut entries, &mix, index))?;
+    profile.mix = Some(mix);
+    Ok(entries)
+}
+
+/// Defaults that follow from other settings stay open, so that they follow again when those change.
+fn fill_defaults(profile: &mut Profile) {
+    profile.consistency.get_or_insert_default().serial.get_or_insert(SerialLevel::Serial);
+    profile.contention.get_or_insert(Shorthand::Word(ContentionLevel::Low));
+    profile.routing.get_or_insert(Routing::Replica);
+    let retry = profile.retry.get_or_insert_default();
+    retry.attempts.get_or_insert(Count(10));
+    retry.backoff.get_or_insert(Span::millis(5));
+    retry.jitter.get_or_insert(Jitter::Full);
+    profile.timeout.get_or_insert(Span::seconds(15));
+    profile.on_unknown.get_or_insert(OnUnknown::Resolve);
+    profile.payload.get_or_insert(Count(100));
+}
+
+/// Where an entry finds its settings.
+struct Settings<'a> {
+    profile: &'a Profile,
+    place: &'a Place,
+}
+
+impl Settings<'_> {
+    /// The entry's own value or else the profile's, with the place to blame for it.
+    fn pick<T>(&self, path: &[&str], own: Option<T>, shared: Option<T>) -> Option<(T, Place)> {
+        let under = |top: &Place| path.iter().fold(top.clone(), |place, key| place.key(key));
+        own.map(|own| (own, under(self.place))).or_else(|| shared.map(|shared| (shared, under(&Place::default()))))
+    }
+
+    fn span(&self, path: &[&str], own: Option<Span>, shared: Option<Span>, least: Span) -> Result<Duration, Mistake> {
+        self.pick(path, own, shared).map_or(Ok(Duration::ZERO), |(span, place)| Ok(place.within(span, least..=HOUR)?.0))
+    }
+
+    fn levels(&self, own: &Consistency, op: Op) -> Result<(SerialLevel, Level, Level), Mistake> {
+        let shared = self.profile.consistency.clone().unwrap_or_default();
+        let serial = own.serial.or(shared.serial).unwrap_or(SerialLevel::Serial);
+        let quorum = if serial == SerialLevel::Serial { Level::Quorum } else { Level::LocalQuorum };
+        let commit = match self.pick(&["consistency", "commit"], own.commit, shared.commit) {
+            Some((level, place)) if level.is_serial() => {
+                return Err(place.mistake(format!("{level} is not a commit level; did you mean `serial: {level}`?")));
+            }
+            picked => picked.map_or(quorum, |(level, _)| level),
+        };
+        let plain_only = matches!(op, Op::Read | Op::ReadCheckWrite);
+        let read = match self.pick(&["consistency", "read"], own.read, shared.read) {
+            _ if op == Op::SerialRead => serial.into(),
+            Some((Level::Any, place)) => return Err(place.mistake("ANY is a level for writes only")),
+            Some((level, place)) if level.is_serial() && plain_only && own.read.is_some() => {
+                return Err(place.mistake(format!("`{op}` reads without Paxos; use `op: serial_read` for {level}")));
+            }
+            Some((level, _)) if level.is_serial() && plain_only => quorum,
+            picked => picked.map_or(quorum, |(level, _)| level),
+        };
+        Ok((serial, commit, read))
+    }
+
+    fn retry(&self, own: &RetrySettings) -> Result<Retry, Mistake> {
+        let shared = self.profile.retry.clone().unwrap_or_default();
+        let attempts = self.pick(&["retry", "attempts"], own.attempts, shared.attempts);
+        let attempts = attempts.map_or(Ok(1), |(count, place)| place.within(count.0, 1..=10_000))? as u32;
+        let backoff = self.span(&["retry", "backoff"], own.backoff, shared.backoff, Span::default())?;
+        let max_backoff = match own.max_backoff.or(shared.max_backoff) {
+            None => backoff * 20,
+            Some(_) => self.span(&["retry", "max_backoff"], own.max_backoff, shared.max_backoff, Span(backoff))?,
+        };
+        Ok(Retry { attempts, backoff, max_backoff, jitter: own.jitter.or(shared.jitter).unwrap_or(Jitter::Full) })
+    }
+
+    fn ttl(&self, own: Option<Span>, op: Op) -> Result<Option<Duration>, Mistake> {
+        match self.pick(&["ttl"], own, self.profile.ttl) {
+            Some((ttl, place)) if ttl.0.subsec_nanos() > 0 => {
+                Err(place.mistake(format!("Cassandra counts a TTL in whole seconds, and {ttl} is not")))
+            }
+            Some((ttl, place)) if ttl.0.is_zero() && op == Op::Lease => Err(place.mistake("a lease needs a TTL")),
+            Some((ttl, _)) => Ok(Some(ttl.0).filter(|ttl| !ttl.is_zero())),
+            None => Ok((op == Op::Lease).then_some(Duration::from_secs(10))),
+        }
+    }
+}
+
+fn resolve(profile: &Profile, written: &mut MixEntry, index: usize) -> Result<Entry, Mistake> {
+    let place = &Place::top("mix").index(index);
+    let settings = Settings { profile, place };
+    let op = place.require("op", written.op)?;
+    let name = written.name.get_or_insert_with(|| op.to_string()).clone();
+    check_name(&name, &place.key("name"))?;
+    let operation = operation(op, written, place)?;
+    let (serial, commit, read) = settings.levels(&written.consistency.clone().unwrap_or_default(), op)?;
+    let contention = settings.pick(&["contention"], written.contention.as_ref(), profile.contention.as_ref());
+    let (contention, contention_place) = place.require("contention", contention)?;
+    let payload = settings.pick(&["payload"], written.payload, profile.payload);
+    Ok(Entry {
+        index,
+        name,
+        op,
+        operation,
+        rows: index as u16,
+        keys: contention::keys(contention, &contention_place)?,
+        serial,
+        commit,
+        read,
+        routing: written.routing.or(profile.routing).unwrap_or(Routing::Replica),
+        dc: written.dc.clone().or_else(|| profile.dc.clone()),
+        retry: settings.retry(&written.retry.clone().unwrap_or_default())?,
+        timeout: settings.span(&["timeout"], written.timeout, profile.timeout, Span::millis(1))?,
+        on_unknown: written.on_unknown.or(profile.on_unknown).unwrap_or(OnUnknown::Resolve),
+        payload: payload.map_or(Ok(0), |(bytes, place)| place.within(bytes.0, 0..=MOST_PAYLOAD))? as usize,
+        ttl: settings.ttl(written.ttl, op)?,
+        think: settings.span(&["think"], written.think, None, Span::default())?,
+    })
+}
+
+/// Names appear in paths, thresholds, CSV cells and histogram tags, and must need no quoting in any.
+fn check_name(name: &str, place: &Place) -> Result<(), Mistake> {
+    let plain = name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    if !plain || name.chars().count() > 40 {
+        return Err(
+            place.mistake(format!("`{name}` is not an entry's name: a letter, then up to 39 letters, digits, _ and -"))
+        );
+    }
+    if ["cas", "total"].iter().any(|taken| name.eq_ignore_ascii_case(taken)) {
+        return Err(place.mistake(format!("`{name}` stands for all entries together; choose another name")));
+    }
+    Ok(())
+}
+
+fn operation(op: Op, written: &mut MixEntry, place: &Place) -> Result<Operation, Mistake> {
+    let owners: &[(&str, bool, &[Op])] = &[
+        ("think", written.think.is_some(), &[Op::CasUpdate, Op::DeleteIf, Op::Lease, Op::ReadCheckWrite]),
+        ("form", written.form.is_some(), &[Op::DeleteIf, Op::ReadCheckWrite]),
+        ("missing", written.missing.is_some(), &[Op::UpdateIfExists]),
+        ("renewals", written.renewals.is_some(), &[Op::Lease]),
+        ("resource", written.resource.is_some(), &[Op::Lease]),
+        ("clock_behind", written.clock_behind.is_some(), &[Op::ReadCheckWrite]),
+    ];
+    if let Some((key, _, owners)) = owners.iter().find(|(_, given, owners)| *given && !owners.contains(&op)) {
+        let owners: Vec<_> = owners.iter().map(|owner| owner.word()).collect();
+        return Err(place.key(key).mistake(format!("`{op}` has no such setting; it belongs to {}", owners.join(", "))));
+    }
+    let mut form = |forms: &[Form]| match *written.form.get_or_insert(forms[0]) {
+        form if forms.contains(&form) => Ok(form),
+        form => {
+            let forms: Vec<_> = forms.iter().map(|form| form.word()).collect();
+            Err(place.key("form").mistake(format!("`{op}` has no form `{form}`; use one of: {}", forms.join(", "))))
+        }
+    };
+    Ok(match op {
+        Op::Claim => Operation::Claim,
+        Op::CasUpdate => Operation::CasUpdate,
+        Op::UpdateIfExists => {
+            let missing = *written.missing.get_or_insert(Share(0.1));
+            Operation::UpdateIfExists { missing: place.key("missing").within(missing, Share(0.01)..=Share(1.0))?.0 }
+        }
+        Op::DeleteIf => Operation::DeleteIf { on_column: form(&[Form::Exists, Form::Column])? == Form::Column },
+        Op::Lease => Operation::Lease {
+            renewals: place.key("renewals").within(written.renewals.get_or_insert(Count(1)).0, 0..=1000)? as u32,
+            resource: written.resource,
+        },
+        Op::SerialRead => Operation::Read { versioned: true },
+        Op::Read => Operation::Read { versioned: false },
+        Op::Write => Operation::Write,
+        Op::ReadCheckWrite => Operation::ReadCheckWrite {
+            form: form(&[Form::Update, Form::Claim, Form::Delete])?,
+            clock_behind: written.clock_behind.unwrap_or_default().0,
+        },
+    })
+}
+
+/// The op whose table an entry writes to, or `None` for a reader.
+fn table_op(entry: &Entry) -> Option<Op> {
+    match entry.operation {
+        Operation::Read { .. } => None,
+        Operation::ReadCheckWrite { form: Form::Claim, .. } => Some(Op::Claim),
+        Operation::ReadCheckWrite { form: Form::Delete, .. } => Some(Op::DeleteIf),
+        Operation::ReadCheckWrite { .. } => Some(Op::CasUpdate),
+        _ => Some(entry.op),
+    }
+}
+
+/// Points an entry at the rows that it names, or a reader at those that the mix writes.
+fn share_rows(entries: &mut [Entry], mix: &[MixEntry], index: usize) -> Result<(), Mistake> {
+    let (entry, place) = (&entries[index], Place::top("mix").index(index).key("rows_of"));
+    let tables = match entry.op {
+        Op::SerialRead => vec![Op::CasUpdate],
+        Op::Read => vec![Op::Write, Op::CasUpdate],
+        _ => table_op(entry).into_iter().collect(),
+    };
+    let owns_rows = |other: &Entry| mix[other.index].rows_of.is_none();
+    let owner = match &mix[index].rows_of {
+        Some(name) => find_entry(entries, name, &place)?,
+        None if table_op(entry).is_some() => return Ok(()),
+        None => match entries.iter().find(|other| owns_rows(other) && table_op(other) == Some(tables[0])) {
+            Some(writer) => writer,
+            None => return Ok(()),
+        },
+    };
+    if !owns_rows(owner) {
+        return Err(place.mistake(format!("`{}` has no rows of its own; name the entry that owns them", owner.name)));
+    }
+    let Some(table) = table_op(owner).filter(|table| tables.contains(table)) else {
+        return Err(place
+            .mistake(format!("this entry uses the rows of a {}, and `{}` is a {}", tables[0], owner.name, owner.op)));
+    };
+    let (rows, keys) = (owner.rows, owner.keys);
+    let entry = &mut entries[index];
+    entry.rows = rows;
+    if mix[index].contention.is_none() {
+        entry.keys = keys;
+    }
+    if let Operation::Read { versioned } = &mut entry.operation {
+        *versioned = table == Op::CasUpdate;
+    }
+    Ok(())
+}

@@ -1,0 +1,279 @@
+//! A profile as it is written. The doc comments here become the JSON Schema that editors show.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::contention::Contention;
+use super::numbers::{Count, Number, Share};
+use super::shorthand::Shorthand;
+use crate::model::{FaultKind, Level, PaxosVariant, Purging, Release, SerialLevel, Span, Threshold, Topology, choice};
+
+/// Declares one mapping of a profile. Each key is optional, and no other is allowed.
+macro_rules! mapping {
+    ($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $kind:ty,)* }) => {
+        #[serde_with::skip_serializing_none]
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+        $(#[$meta])*
+        #[serde(deny_unknown_fields, expecting = "a mapping")]
+        pub struct $name {
+            $($(#[$field_meta])* pub $field: Option<$kind>,)*
+        }
+    };
+}
+
+/// Declares a mapping that also has the settings which the profile sets for all, and an entry for itself.
+macro_rules! with_settings {
+    ($(#[$meta:meta])* $name:ident { $($before:tt)* } { $($after:tt)* }) => {
+        mapping! {
+            $(#[$meta])*
+            $name {
+                $($before)*
+                consistency: Consistency,
+                /// A level, or a number of keys with a distribution. Default: low.
+                contention: Contention,
+                /// Which node coordinates a request. Default: replica.
+                routing: Routing,
+                /// The data centre whose nodes coordinate. Default: that of --dc.
+                dc: String,
+                retry: RetrySettings,
+                /// How long the client waits for one reply. Keep it above the server's timeouts. Default: 15s.
+                timeout: Span,
+                /// What an operation does after an unknown attempt. Default: resolve.
+                on_unknown: OnUnknown,
+                /// The bytes of data in each written row. Default: 100.
+                payload: Count,
+                /// How long written data lives, in whole seconds. Default: for ever, and 10s for a lease.
+                ttl: Span,
+                $($after)*
+            }
+        }
+    };
+}
+
+with_settings! {
+    /// An lwt-stress profile. Only `mix` is required.
+    #[schemars(extend("required" = ["mix"]))]
+    Profile {
+        /// Default: the file's name.
+        name: String,
+        description: String,
+        /// The keyspace of the built-in tables. Default: lwt_stress.
+        keyspace: String,
+        /// Replicas in every data centre, or in each by name. Default: up to 3 in each.
+        replication: Replication,
+        /// Seeds the choice of operations, keys and arrival times. Default: random.
+        seed: Count,
+        load: Load,
+    } {
+        /// The operations to run.
+        mix: Vec<MixEntry>,
+        /// Limits that decide the exit code, such as "p99 < 50ms" or "unknown < 1%".
+        thresholds: Vec<Threshold>,
+        /// The linearizability check: on, off, or its limits. Default: on.
+        check: Shorthand<Switch, CheckSettings>,
+        /// The lab that this profile needs, when it runs without --nodes.
+        lab: LabNeeds,
+        /// What is done to the lab's nodes, and when.
+        faults: Vec<FaultSettings>,
+    }
+}
+
+with_settings! {
+    #[schemars(extend("required" = ["op"]))]
+    MixEntry {
+        op: Op,
+        /// Unique in the mix. Default: the op.
+        name: String,
+        /// Its share of the mix, against the other weights. Default: 1.
+        weight: Number,
+        /// Operations a second, on workers of its own.
+        rate: Number,
+        /// Operations in flight, on workers of its own.
+        concurrency: Count,
+        /// The entry whose rows this one uses.
+        rows_of: String,
+    } {
+        /// The time between a read and its write, or between a lease's steps. Default: 0.
+        think: Span,
+        /// For delete_if: exists or column. For read_check_write: update, claim or delete.
+        form: Form,
+        /// For update_if_exists: the share of updates after which the row is missing. Default: 10%.
+        missing: Share,
+        /// For lease: renewals between acquiring and releasing. Default: 1.
+        renewals: Count,
+        /// For lease: the holder also writes to a resource, which checks the fencing token or does not.
+        resource: Guard,
+        /// For read_check_write: how far the client's clock is behind. Default: 0.
+        clock_behind: Span,
+    }
+}
+
+mapping! {
+    Load {
+        /// Operations in flight over all threads. Default: 16, or rate times timeout.
+        concurrency: Count,
+        /// Operations a second, in an open loop. Without it, the loop is closed.
+        rate: Number,
+        /// Default: even.
+        arrivals: Arrivals,
+        /// Default: 5s, or 0 with `operations`.
+        warmup: Span,
+        /// The measured time. Default: 30s.
+        duration: Span,
+        /// The number of measured operations, in place of a duration.
+        operations: Count,
+        /// How long operations in flight at the end may take. Default: 10s.
+        drain: Span,
+        /// How often figures are taken. Default: 1s.
+        interval: Span,
+        /// Load threads, each with its own connections. Default: 1.
+        threads: Count,
+    }
+}
+
+mapping! {
+    Consistency {
+        /// The level of the Paxos rounds. Default: SERIAL.
+        serial: SerialLevel,
+        /// The level of commits and plain writes. Default: QUORUM, or LOCAL_QUORUM with LOCAL_SERIAL.
+        commit: Level,
+        /// The level of plain reads, and of the read before a write. Default: as for commit.
+        read: Level,
+    }
+}
+
+mapping! {
+    RetrySettings {
+        /// Conditional attempts before an operation gives up. Default: 10.
+        attempts: Count,
+        /// The wait before the first retry. It doubles with each further one. Default: 5ms.
+        backoff: Span,
+        /// Default: 20 times the back-off.
+        max_backoff: Span,
+        /// Default: full.
+        jitter: Jitter,
+    }
+}
+
+mapping! {
+    CheckSettings {
+        /// Past this many keys, a hash-chosen sample is checked. Default: 50,000.
+        keys: Count,
+        /// The time for the final reads. Default: 5s.
+        audit: Span,
+    }
+}
+
+mapping! {
+    /// What is left out may be anything.
+    LabNeeds {
+        topology: Topology,
+        cassandra: Release,
+        paxos_variant: PaxosVariant,
+        paxos_state_purging: Purging,
+        /// The round trip between nodes.
+        delay: Span,
+        /// The round trip between data centres. Default: the delay.
+        dc_delay: Span,
+        /// A commit log that survives kills, and links that can be cut.
+        faults: bool,
+        hints: bool,
+    }
+}
+
+mapping! {
+    #[schemars(extend("required" = ["at", "fault", "node"]))]
+    FaultSettings {
+        /// Counted from the end of the warm-up.
+        at: Span,
+        fault: FaultKind,
+        /// The node's number, from 1.
+        node: Count,
+        /// Undo a kill, pause or cut after this long. Default: at the end of the load.
+        #[serde(rename = "for")]
+        lasts: Span,
+        /// For restart: the variant that the node comes back with.
+        paxos_variant: PaxosVariant,
+    }
+}
+
+pub type Replication = Shorthand<Count, BTreeMap<String, Count>>;
+
+choice! {
+    Op, "an operation" {
+        Claim = "claim",
+        CasUpdate = "cas_update",
+        UpdateIfExists = "update_if_exists",
+        DeleteIf = "delete_if",
+        Lease = "lease",
+        SerialRead = "serial_read",
+        Read = "read",
+        Write = "write",
+        ReadCheckWrite = "read_check_write",
+    }
+}
+
+choice! {
+    Routing, "a routing" {
+        /// A random replica of the key, as drivers do.
+        Replica = "replica",
+        /// The first live replica, so that one node coordinates each key.
+        Primary = "primary",
+        /// Any node.
+        Any = "any",
+    }
+}
+
+choice! {
+    OnUnknown, "a way to handle unknown attempts" {
+        /// Find out at once, by reads and fences.
+        Resolve = "resolve",
+        /// End the operation as unknown, and find out after the run.
+        Defer = "defer",
+        /// Send it again blindly.
+        Retry = "retry",
+        /// Take it for a failure.
+        Fail = "fail",
+    }
+}
+
+choice! {
+    Arrivals, "a kind of arrivals" {
+        Even = "even",
+        Poisson = "poisson",
+    }
+}
+
+choice! {
+    Jitter, "a kind of jitter" {
+        /// Wait a random time up to the back-off.
+        Full = "full",
+        None = "none",
+    }
+}
+
+choice! {
+    Form, "a form" {
+        Exists = "exists",
+        Column = "column",
+        Update = "update",
+        Claim = "claim",
+        Delete = "delete",
+    }
+}
+
+choice! {
+    Guard, "a kind of resource" {
+        Fenced = "fenced",
+        Unfenced = "unfenced",
+    }
+}
+
+choice! {
+    Switch, "a switch" {
+        On = "on",
+        Off = "off",
+    }
+}

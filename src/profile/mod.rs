@@ -1,0 +1,32 @@
+//! YAML to a validated [`Plan`], with errors that point at the line.
+
+mod budget;
+mod built_in;
+mod contention;
+mod document;
+mod entry;
+mod error;
+mod file;
+mod groups;
+mod locate;
+mod numbers;
+mod overrides;
+mod plan;
+mod resolve;
+mod schedule;
+mod shorthand;
+
+pub use built_in::{BUILT_IN, BuiltIn};
+pub use contention::{Distribution, Keys};
+pub use document::Document;
+pub use error::ProfileError;
+pub use file::{Arrivals, Form, Guard, Jitter, LabNeeds, OnUnknown, Op, Profile, Replication, Routing};
+pub use numbers::{Count, Number};
+pub use overrides::Override;
+pub use plan::{Check, Entry, Group, Length, Operation, Plan, Retry};
+
+pub fn json_schema() -> serde_json::Value {
+    let mut schema = schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Profile>();
+    schema.insert("patternProperties".into(), serde_json::json!({"^x-": {"description": "Room for YAML anchors."}}));
+    schema.to_value()
+}

@@ -1,0 +1,126 @@
+//! A profile with every default filled in and every rule checked.
+
+use std::time::Duration;
+
+use super::contention::Keys;
+use super::file::{Arrivals, Form, Guard, Jitter, LabNeeds, OnUnknown, Op, Profile, Replication, Routing};
+use crate::model::{Fault, Level, SerialLevel, Threshold};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Plan {
+    /// Written out, this resolves to the same plan.
+    pub profile: Profile,
+    pub name: String,
+    pub keyspace: String,
+    pub replication: Option<Replication>,
+    pub seed: u64,
+    pub warmup: Duration,
+    pub length: Length,
+    pub drain: Duration,
+    pub interval: Duration,
+    pub threads: u16,
+    pub arrivals: Arrivals,
+    pub groups: Vec<Group>,
+    pub entries: Vec<Entry>,
+    pub thresholds: Vec<Threshold>,
+    pub check: Option<Check>,
+    pub lab: LabNeeds,
+    /// In order of time, counted from the end of the warm-up.
+    pub faults: Vec<(Duration, Fault)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Length {
+    Duration(Duration),
+    Operations(u64),
+}
+
+impl Length {
+    pub fn duration(self) -> Option<Duration> {
+        if let Self::Duration(duration) = self { Some(duration) } else { None }
+    }
+
+    pub fn operations(self) -> Option<u64> {
+        if let Self::Operations(count) = self { Some(count) } else { None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Check {
+    pub keys: usize,
+    pub audit: Duration,
+}
+
+/// Workers that share one rate and one concurrency: the weighted mix, or an entry with its own.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Group {
+    /// Entries with their weights, all above zero.
+    pub members: Vec<(usize, f64)>,
+    pub rate: Option<f64>,
+    pub concurrency: u32,
+    /// The concurrency was not given, but follows from rate and timeout.
+    pub derived_cap: bool,
+    /// Writers are numbered through all groups.
+    pub first_writer: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub index: usize,
+    pub name: String,
+    pub op: Op,
+    pub operation: Operation,
+    /// The entry that owns the rows which this one uses.
+    pub rows: u16,
+    pub keys: Keys,
+    pub serial: SerialLevel,
+    pub commit: Level,
+    pub read: Level,
+    pub routing: Routing,
+    pub dc: Option<String>,
+    pub retry: Retry,
+    pub timeout: Duration,
+    pub on_unknown: OnUnknown,
+    pub payload: usize,
+    pub ttl: Option<Duration>,
+    pub think: Duration,
+}
+
+impl Entry {
+    pub fn is_conditional(&self) -> bool {
+        !matches!(self.operation, Operation::Read { .. } | Operation::Write | Operation::ReadCheckWrite { .. })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Operation {
+    Claim,
+    CasUpdate,
+    UpdateIfExists {
+        missing: f64,
+    },
+    DeleteIf {
+        on_column: bool,
+    },
+    Lease {
+        renewals: u32,
+        resource: Option<Guard>,
+    },
+    /// `serial_read` and `read`, of the rows of a `cas_update` or of a `write`.
+    Read {
+        versioned: bool,
+    },
+    Write,
+    ReadCheckWrite {
+        form: Form,
+        clock_behind: Duration,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Retry {
+    pub attempts: u32,
+    pub backoff: Duration,
+    pub max_backoff: Duration,
+    pub jitter: Jitter,
+}

@@ -1,0 +1,125 @@
+//! Fills in a profile's defaults and checks what concerns the whole run.
+
+use super::error::{Mistake, Place};
+use super::file::{Arrivals, Load, Profile, Switch};
+use super::numbers::Count;
+use super::plan::{Check, Entry, Length, Plan};
+use super::shorthand::Shorthand;
+use super::{entry, groups, schedule};
+use crate::model::{Span, nearest};
+
+const MOST_THREADS: u64 = 256;
+const LONGEST_RUN: Span = Span::seconds(30 * 86_400);
+
+pub fn plan(mut profile: Profile, default_name: &str) -> Result<Plan, Mistake> {
+    let name = profile.name.get_or_insert_with(|| default_name.to_owned()).clone();
+    if name.trim().is_empty() || name.chars().count() > 100 || name.contains(char::is_control) {
+        return Err(Place::top("name").mistake("a name is one line of 1 to 100 characters"));
+    }
+    let keyspace = keyspace(profile.keyspace.get_or_insert_with(|| "lwt_stress".into()))?;
+    check_replication(&profile)?;
+    let seed = profile.seed.get_or_insert_with(|| Count(rand::random::<u32>().into())).0;
+
+    let mut entries = entry::resolve_all(&mut profile)?;
+    let groups = groups::resolve(&mut profile, &mut entries)?;
+    let (load, place) = (profile.load.get_or_insert_default(), Place::top("load"));
+    let length = length(load, &place)?;
+    let usual_warmup = Span::seconds(if load.operations.is_some() { 0 } else { 5 });
+    let span =
+        |key, value: &mut Option<Span>, usual, limits| place.key(key).within(*value.get_or_insert(usual), limits);
+    let warmup = span("warmup", &mut load.warmup, usual_warmup, Span::default()..=LONGEST_RUN)?.0;
+    let drain = span("drain", &mut load.drain, Span::seconds(10), Span::default()..=Span::seconds(3600))?.0;
+    let interval = span("interval", &mut load.interval, Span::seconds(1), Span::millis(100)..=Span::seconds(3600))?.0;
+    let threads = place.key("threads").within(load.threads.get_or_insert(Count(1)).0, 1..=MOST_THREADS)? as u16;
+    let arrivals = load.arrivals.unwrap_or(Arrivals::Even);
+    if arrivals != Arrivals::Even && groups.iter().all(|group| group.rate.is_none()) {
+        return Err(place.key("arrivals").mistake("needs a rate, since a closed loop has no arrivals of its own"));
+    }
+
+    let thresholds = profile.thresholds.clone().unwrap_or_default();
+    for (index, threshold) in thresholds.iter().enumerate() {
+        if let Some(name) = &threshold.subject.entry {
+            find_entry(&entries, name, &Place::top("thresholds").index(index))?;
+        }
+    }
+    let (lab, faults) = schedule::resolve(&profile, length)?;
+    Ok(Plan {
+        check: check(&profile)?,
+        replication: profile.replication.clone(),
+        profile,
+        name,
+        keyspace,
+        seed,
+        warmup,
+        length,
+        drain,
+        interval,
+        threads,
+        arrivals,
+        groups,
+        entries,
+        thresholds,
+        lab,
+        faults,
+    })
+}
+
+pub fn find_entry<'a>(entries: &'a [Entry], name: &str, place: &Place) -> Result<&'a Entry, Mistake> {
+    entries.iter().find(|entry| entry.name == name).ok_or_else(|| {
+        let names: Vec<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
+        let advice = match nearest(name, names.iter().copied()) {
+            Some(guess) => format!("did you mean `{guess}`?"),
+            None => format!("it has {}", names.join(", ")),
+        };
+        place.mistake(format!("the mix has no entry `{name}`; {advice}"))
+    })
+}
+
+/// As in CQL, the name is folded to lower case unless it stands in double quotes.
+fn keyspace(written: &str) -> Result<String, Mistake> {
+    let quoted = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let name = quoted.map_or_else(|| written.to_lowercase(), str::to_owned);
+    let place = Place::top("keyspace");
+    if !(1..=48).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Err(place.mistake(format!("`{written}` is not a keyspace's name: 1 to 48 letters, digits and _")));
+    }
+    if name == "system" || name.starts_with("system_") {
+        return Err(place.mistake(format!("`{name}` is Cassandra's own")));
+    }
+    Ok(name)
+}
+
+fn check_replication(profile: &Profile) -> Result<(), Mistake> {
+    let replicas = match &profile.replication {
+        None => return Ok(()),
+        Some(Shorthand::Word(each)) => each.0,
+        Some(Shorthand::Full(centres)) => centres.values().map(|count| count.0).max().unwrap_or(0),
+    };
+    Place::top("replication").within(replicas, 1..=100).map(drop)
+}
+
+fn length(load: &mut Load, place: &Place) -> Result<Length, Mistake> {
+    match (load.duration, load.operations) {
+        (Some(_), Some(_)) => {
+            Err(place.key("operations").mistake("give a duration or a number of operations, not both"))
+        }
+        (None, Some(count)) => place.key("operations").within(count.0, 1..=1_000_000_000_000).map(Length::Operations),
+        (_, None) => {
+            let duration = *load.duration.get_or_insert(Span::seconds(30));
+            Ok(Length::Duration(place.key("duration").within(duration, Span::millis(100)..=LONGEST_RUN)?.0))
+        }
+    }
+}
+
+fn check(profile: &Profile) -> Result<Option<Check>, Mistake> {
+    let settings = match &profile.check {
+        Some(Shorthand::Word(Switch::Off)) => return Ok(None),
+        Some(Shorthand::Full(settings)) => settings.clone(),
+        _ => Default::default(),
+    };
+    let place = Place::top("check");
+    let keys = place.key("keys").within(settings.keys.map_or(50_000, |count| count.0), 1..=50_000_000)?;
+    let audit = settings.audit.unwrap_or(Span::seconds(5));
+    let audit = place.key("audit").within(audit, Span::millis(100)..=Span::seconds(86_400))?;
+    Ok(Some(Check { keys: keys as usize, audit: audit.0 }))
+}

@@ -1,0 +1,139 @@
+//! The rows of `summary.csv` and `intervals.csv`. An empty cell is a figure without samples.
+
+use std::io::Write;
+
+use super::{IntervalFigures, OperationFigures, Summary};
+use crate::model::{Cause, Figure, Warning};
+use crate::stats::{Latency, Phase};
+
+/// One CSV row, each cell with its header.
+#[derive(Debug, Clone, Default)]
+pub struct Row(Vec<(String, String)>);
+
+impl Row {
+    pub fn number(&mut self, header: impl Into<String>, value: impl ToString) {
+        self.0.push((header.into(), value.to_string()));
+    }
+
+    pub fn optional(&mut self, header: impl Into<String>, value: Option<impl ToString>) {
+        self.0.push((header.into(), value.map(|value| value.to_string()).unwrap_or_default()));
+    }
+
+    /// A spreadsheet would run text that starts like a formula, so that gets an apostrophe.
+    pub fn text(&mut self, header: impl Into<String>, text: &str) {
+        let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+        self.0.push((header.into(), format!("{guard}{text}")));
+    }
+
+    pub fn latency(&mut self, name: &str, latency: &Latency) {
+        let Latency { mean, p50, p95, p99, p999, max } = *latency;
+        for (figure, value) in [("mean", mean), ("p50", p50), ("p95", p95), ("p99", p99), ("p999", p999), ("max", max)]
+        {
+            self.optional(format!("{name}_{figure}_ms"), value);
+        }
+    }
+
+    /// `with_rates` is false for the drain, which has none.
+    pub fn operations(&mut self, figures: &OperationFigures, with_rates: bool) {
+        let OperationFigures { cas, settling, .. } = figures;
+        for (header, count) in [
+            ("count", figures.count),
+            ("ok", figures.ok),
+            ("rejected", figures.rejected),
+            ("gave_up", figures.gave_up),
+            ("failed", figures.failed),
+            ("unknown", figures.unknown),
+            ("not_started", figures.not_started),
+            ("retries", figures.retries),
+            ("retried", figures.retried),
+        ] {
+            self.number(header, count);
+        }
+        self.optional("throughput_per_s", with_rates.then_some(figures.throughput));
+        self.optional("goodput_per_s", with_rates.then_some(figures.goodput));
+        self.latency("response", &figures.response_ms);
+        for (header, count) in [
+            ("cas_attempts", cas.attempts),
+            ("cas_applied", cas.applied),
+            ("cas_rejected", cas.rejected),
+            ("cas_failed", cas.failed),
+            ("cas_unknown", cas.unknown),
+            ("cas_resolved_applied", cas.resolved_applied),
+            ("cas_resolved_not_applied", cas.resolved_not_applied),
+            ("cas_timeouts", cas.timeouts),
+        ] {
+            self.number(header, count);
+        }
+        self.latency("cas", &cas.latency_ms);
+        self.number("settling_reads", settling.reads);
+        self.number("settling_fences", settling.fences);
+        for cause in Cause::ALL {
+            self.number(format!("errors_{cause}"), figures.errors.get(cause).unwrap_or(&0));
+        }
+        for warning in Warning::ALL {
+            self.number(format!("warnings_{warning}"), figures.warnings.get(warning).unwrap_or(&0));
+        }
+        for figure in Figure::ALL.iter().filter(|figure| **figure != Figure::StaleReads) {
+            self.number(figure.word(), figures.figure(*figure));
+        }
+    }
+}
+
+/// Writes the headers with the first row.
+pub struct Sheet<W: Write> {
+    writer: csv::Writer<W>,
+    begun: bool,
+}
+
+impl<W: Write> Sheet<W> {
+    pub fn new(file: W) -> Self {
+        Self { writer: csv::Writer::from_writer(file), begun: false }
+    }
+
+    pub fn add(&mut self, rows: impl IntoIterator<Item = Row>) -> csv::Result<()> {
+        for Row(cells) in rows {
+            if !std::mem::replace(&mut self.begun, true) {
+                self.writer.write_record(cells.iter().map(|(header, _)| header))?;
+            }
+            self.writer.write_record(cells.iter().map(|(_, cell)| cell))?;
+        }
+        Ok(self.writer.flush()?)
+    }
+}
+
+fn named<'a>(
+    operations: impl IntoIterator<Item = (&'a String, &'a OperationFigures)>,
+    total: &'a OperationFigures,
+) -> impl Iterator<Item = (&'a str, &'a OperationFigures)> {
+    operations.into_iter().map(|(name, figures)| (name.as_str(), figures)).chain([("total", total)])
+}
+
+pub fn summary_rows(summary: &Summary) -> impl Iterator<Item = Row> {
+    named(&summary.operations, &summary.total).map(|(name, figures)| {
+        let mut row = Row::default();
+        row.text("profile", &summary.name);
+        row.text("operation", name);
+        row.number("duration_s", summary.duration_s);
+        row.operations(figures, true);
+        row.number("cas_unresolved", figures.cas.unresolved);
+        row
+    })
+}
+
+pub fn interval_rows(interval: &IntervalFigures, started_unix_s: f64) -> impl Iterator<Item = Row> {
+    let faults: Vec<_> = interval.faults.iter().map(|timed| timed.fault.to_string()).collect();
+    named(&interval.operations, &interval.total).map(move |(name, figures)| {
+        let mut row = Row::default();
+        row.number("start_s", interval.start_s);
+        row.number("end_s", interval.end_s);
+        row.number("end_unix_s", format!("{:.3}", started_unix_s + interval.end_s));
+        row.text("phase", interval.phase.word());
+        row.text("operation", name);
+        row.operations(figures, interval.phase != Phase::Drain);
+        let of_run = name == "total";
+        row.optional("lag_p99_ms", interval.lag_ms.p99.filter(|_| of_run));
+        row.optional("loader_cpu_s", of_run.then_some(interval.cpu_s));
+        row.text("faults", &if of_run { faults.join("; ") } else { String::new() });
+        row
+    })
+}

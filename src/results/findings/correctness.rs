@@ -1,0 +1,110 @@
+//! Findings about what the writes really did.
+
+use super::{FindingKind, Inquiry};
+use crate::model::{Cause, FaultKind, Figure, SerialLevel, Verdict};
+use crate::profile::{OnUnknown, Op};
+
+impl Inquiry<'_> {
+    pub(super) fn about_correctness(&mut self) {
+        if self.summary.check.verdict == Verdict::Violated {
+            self.causes_of_violation();
+        }
+        self.effects();
+        let (check, unresolved) = (&self.summary.check.report, self.summary.whole_run.unresolved);
+        if unresolved > 0 {
+            self.note(
+                FindingKind::Unresolved,
+                format!("{unresolved} conditional writes stayed unresolved: each may or may not have applied."),
+                "Keep `timeout` above the server's timeouts, and a quorum of replicas up until the run has ended.",
+            );
+        }
+        // The read before a conditional write may be stale at no risk, so only readers and weakened variants count.
+        let at_risk = self.record.entries.iter().any(|entry| matches!(entry.op, Op::Read | Op::SerialRead));
+        if check.stale_reads > 0 && at_risk {
+            self.note(
+                FindingKind::StaleReads,
+                format!(
+                    "{} of {} reads that promise no order showed an outdated version.",
+                    check.stale_reads, check.unordered_reads
+                ),
+                "Read at SERIAL, under v1 or v2, wherever a decision depends on the answer.",
+            );
+        }
+    }
+
+    fn causes_of_violation(&mut self) {
+        let (record, summary) = (self.record, self.summary);
+        let broken_rows = |rows| summary.check.report.anomalies.iter().any(|anomaly| anomaly.key.rows == rows);
+        let suspects: Vec<_> = record.entries.iter().filter(|entry| broken_rows(entry.rows)).collect();
+        let before = self.findings.len();
+        if suspects.iter().any(|entry| entry.op == Op::ReadCheckWrite) {
+            self.note(
+                FindingKind::ViolationCause,
+                "Plain writes reached these rows. They ignore Paxos, and the highest timestamp wins.",
+                "Make every write and delete of these rows conditional.",
+            );
+        }
+        if suspects
+            .iter()
+            .any(|a| a.serial == SerialLevel::LocalSerial && suspects.iter().any(|b| b.rows == a.rows && b.dc != a.dc))
+        {
+            self.note(
+                FindingKind::ViolationCause,
+                "Several data centres used the same keys, and LOCAL_SERIAL orders operations only within one.",
+                "Use SERIAL, or give each key a home region.",
+            );
+        }
+        let node_died = summary.faults.iter().any(|timed| timed.fault.kind == FaultKind::Kill)
+            || summary.total.errors.contains_key(&Cause::ConnectionLost);
+        if node_died
+            && record
+                .cluster
+                .nodes
+                .iter()
+                .any(|node| node.commitlog_sync.as_deref().is_none_or(|sync| sync == "periodic"))
+        {
+            self.note(
+                FindingKind::ViolationCause,
+                "A node may have been killed while `commitlog_sync` was periodic. It then forgets its last writes and promises.",
+                "Repeat the run with `commitlog_sync: batch`; `lab up --faults` sets it.",
+            );
+        }
+        if self.findings.len() == before {
+            self.note(
+                FindingKind::ViolationCause,
+                "The cluster, or something between it and this loader, broke a promise.",
+                "Rule out other writers and proxies that resend, then repeat with --history and keep the folder as evidence.",
+            );
+        }
+    }
+
+    fn effects(&mut self) {
+        let total = &self.summary.total;
+        let (twice, hidden) = (total.figure(Figure::DoubleApplies), total.figure(Figure::WinsTakenForLosses));
+        if twice + hidden > 0 {
+            let blind = self.record.entries.iter().any(|entry| entry.on_unknown == OnUnknown::Retry);
+            self.note(
+                FindingKind::HiddenEffects,
+                format!(
+                    "Unknown attempts were {}: {twice} extra applies, and {hidden} wins that the application took for losses.",
+                    if blind { "retried blindly" } else { "taken for failures" }
+                ),
+                "Store a request id in the row and look for it after a timeout, as `on_unknown: resolve` does.",
+            );
+        }
+        if let zombies @ 1.. = total.figure(Figure::ZombieWrites) {
+            self.note(
+                FindingKind::ZombieWrites,
+                format!("{zombies} writes came from holders whose lease had passed to another, and overwrote that one's work."),
+                "Have the resource refuse a token lower than its last, as `resource: fenced` does.",
+            );
+        }
+        if let applied @ 1.. = total.figure(Figure::AppliedAfterUnavailable) {
+            self.note(
+                FindingKind::AppliedAfterUnavailable,
+                format!("{applied} writes applied although the answer was Unavailable: the commit lacked replicas after Paxos had decided."),
+                "In the application, treat Unavailable at the commit level as unknown, and turn off the driver's retry for it.",
+            );
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The few things about a run that its user should act on, each with a next step.
+
+mod cluster;
+mod correctness;
+mod load;
+
+use serde::Serialize;
+
+use super::{Ending, RunRecord, Summary, Totals};
+use crate::model::choice;
+
+choice! {
+    /// In order of weight.
+    FindingKind, "a kind of finding" {
+        ClusterLost = "cluster_lost",
+        ViolationCause = "violation_cause",
+        UnsafeCommit = "unsafe_commit",
+        HiddenEffects = "hidden_effects",
+        ZombieWrites = "zombie_writes",
+        Errors = "errors",
+        RateNotReached = "rate_not_reached",
+        LoaderBusy = "loader_busy",
+        Unresolved = "unresolved",
+        NodesDown = "nodes_down",
+        MixedVariants = "mixed_variants",
+        WeakenedVariant = "weakened_variant",
+        GaveUp = "gave_up",
+        Timeouts = "timeouts",
+        Contention = "contention",
+        AppliedAfterUnavailable = "applied_after_unavailable",
+        StaleReads = "stale_reads",
+        EmptyReads = "empty_reads",
+        SettingsHidden = "settings_hidden",
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub text: String,
+    pub next_step: String,
+}
+
+/// What the findings are drawn from, and those found so far.
+struct Inquiry<'a> {
+    record: &'a RunRecord,
+    totals: &'a Totals,
+    ending: Option<&'a Ending>,
+    summary: &'a Summary,
+    findings: Vec<Finding>,
+}
+
+impl Inquiry<'_> {
+    fn note(&mut self, kind: FindingKind, text: impl Into<String>, next_step: impl Into<String>) {
+        self.findings.push(Finding { kind, text: text.into(), next_step: next_step.into() });
+    }
+}
+
+pub fn find(record: &RunRecord, totals: &Totals, ending: Option<&Ending>, summary: &Summary) -> Vec<Finding> {
+    let mut inquiry = Inquiry { record, totals, ending, summary, findings: Vec::new() };
+    inquiry.about_correctness();
+    inquiry.about_the_load();
+    inquiry.about_the_cluster();
+    inquiry.findings.sort_by_key(|finding| finding.kind);
+    inquiry.findings
+}
+
+/// The share in percent, if it is above `least`.
+fn above(least: f64, part: u64, whole: u64) -> Option<f64> {
+    crate::stats::share(part, whole).filter(|share| *share > least)
+}

@@ -1,0 +1,117 @@
+//! Writes a run's folder as the run goes, so that a killed run loses one interval at most.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::columns::{Sheet, interval_rows, summary_rows};
+use super::record::Line;
+use super::{Ending, IntervalFigures, RunRecord, Summary, histogram_log};
+use crate::profile::Profile;
+use crate::stats::{Interval, Phase};
+
+pub(super) const RECORD: &str = "run.json";
+pub(super) const INTERVALS: &str = "intervals.jsonl";
+
+#[derive(Debug, thiserror::Error)]
+#[error("{} exists and is not an empty folder. Results are never overwritten, so give --out a new name", .0.display())]
+pub struct FolderTaken(pub PathBuf);
+
+pub fn check_free(folder: &Path) -> Result<(), FolderTaken> {
+    let empty = folder.read_dir().is_ok_and(|mut files| files.next().is_none());
+    if empty || !folder.exists() { Ok(()) } else { Err(FolderTaken(folder.to_owned())) }
+}
+
+/// `results/NAME-TIME`, in UTC, with a number after it if that is taken.
+pub fn default_folder(name: &str) -> PathBuf {
+    let name: String = name.chars().take(40).map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' }).collect();
+    let time =
+        humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(['-', ':', 'Z'], "").replace('T', "-");
+    let stem = format!("results/{}-{time}", name.trim_matches('-'));
+    let numbered = (2..).map(|number| format!("{stem}-{number}"));
+    std::iter::once(stem.clone()).chain(numbered).map(PathBuf::from).find(|folder| !folder.exists()).unwrap_or_default()
+}
+
+pub struct Writer {
+    /// Locked while the run lives, so that `report` leaves its files alone.
+    _record: File,
+    intervals: File,
+    derived: Derived,
+}
+
+impl Writer {
+    pub fn create(folder: &Path, record: &RunRecord, profile: &Profile) -> Result<Self> {
+        check_free(folder)?;
+        let create = || -> Result<Self> {
+            fs::create_dir_all(folder)?;
+            let mut file = File::create_new(folder.join(RECORD))?;
+            // Some network file systems have no locks, and the run is as good without.
+            let _ = file.try_lock();
+            file.write_all(&pretty(record)?)?;
+            fs::write(folder.join("profile.yaml"), serde_yaml::to_string(profile)?)?;
+            Ok(Self {
+                _record: file,
+                intervals: File::create_new(folder.join(INTERVALS))?,
+                derived: Derived::create(folder, record)?,
+            })
+        };
+        create().with_context(|| format!("cannot write results to {}", folder.display()))
+    }
+
+    pub fn add(&mut self, record: &RunRecord, interval: &Interval, figures: &IntervalFigures) -> Result<()> {
+        self.append(&Line::Interval(interval))?;
+        self.derived.add(record, interval, figures)
+    }
+
+    pub fn end(mut self, ending: &Ending, summary: &Summary) -> Result<()> {
+        self.append(&Line::End(ending))?;
+        self.derived.end(summary)
+    }
+
+    fn append(&mut self, line: &Line<&Interval, &Ending>) -> Result<()> {
+        let mut bytes = serde_json::to_vec(line)?;
+        bytes.push(b'\n');
+        self.intervals.write_all(&bytes).with_context(|| format!("cannot write {INTERVALS}"))
+    }
+}
+
+/// The files that follow from the two sources.
+pub(super) struct Derived {
+    folder: PathBuf,
+    intervals: Sheet<File>,
+    histograms: File,
+    measuring: bool,
+}
+
+impl Derived {
+    pub fn create(folder: &Path, record: &RunRecord) -> Result<Self> {
+        let mut histograms = File::create(folder.join("latency.hlog"))?;
+        histogram_log::write_header(&mut histograms, record)?;
+        let intervals = Sheet::new(File::create(folder.join("intervals.csv"))?);
+        Ok(Self { folder: folder.to_owned(), intervals, histograms, measuring: false })
+    }
+
+    pub fn add(&mut self, record: &RunRecord, interval: &Interval, figures: &IntervalFigures) -> Result<()> {
+        self.intervals.add(interval_rows(figures, record.started_unix_s))?;
+        self.measuring |= interval.phase == Phase::Measure;
+        if self.measuring {
+            histogram_log::write_interval(&mut self.histograms, record, interval)?;
+        }
+        Ok(())
+    }
+
+    pub fn end(self, summary: &Summary) -> Result<()> {
+        fs::write(self.folder.join("summary.json"), pretty(summary)?)?;
+        Ok(Sheet::new(File::create(self.folder.join("summary.csv"))?).add(summary_rows(summary))?)
+    }
+}
+
+pub(super) fn pretty(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = serde_json::to_vec_pretty(value)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}

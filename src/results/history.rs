@@ -1,0 +1,141 @@
+//! `history.jsonl`: every attempt, in the order in which the checker took them.
+//!
+//! An attempt has a line when it is sent and another when it ends, so that what a killed run leaves is
+//! still a history.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::saved::each_line;
+use crate::check::{Checker, Rules};
+use crate::model::{Action, AttemptOutcome, Event, Finish, Key, Nanos, Pair, Purpose, Reply, RequestId, Start};
+
+const HISTORY: &str = "history.jsonl";
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Line {
+    Rules(Rules),
+    Send(Attempt),
+    Reply(Attempt),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Attempt {
+    request: RequestId,
+    key: Key,
+    action: Action,
+    purpose: Purpose,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<Pair>,
+    sent_ns: Nanos,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replied_ns: Option<Nanos>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<AttemptOutcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shown: Option<Pair>,
+}
+
+pub struct HistoryWriter {
+    file: BufWriter<File>,
+    rules: Rules,
+    in_flight: HashMap<RequestId, Start>,
+}
+
+impl HistoryWriter {
+    pub fn create(folder: &Path, rules: &Rules) -> Result<Self> {
+        let file = BufWriter::new(File::create_new(folder.join(HISTORY))?);
+        let mut writer = Self { file, rules: rules.clone(), in_flight: HashMap::default() };
+        writer.write(&Line::Rules(rules.clone()))?;
+        Ok(writer)
+    }
+
+    pub fn add(&mut self, event: &Event) -> Result<()> {
+        let line = match event {
+            Event::Start(start) => {
+                self.in_flight.insert(start.request, *start);
+                Line::Send(self.attempt(start, None))
+            }
+            Event::Finish(finish) => {
+                let start = self.in_flight.remove(&finish.request).context("a reply without its request")?;
+                Line::Reply(self.attempt(&start, Some(finish)))
+            }
+        };
+        self.write(&line)
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.file.flush().with_context(|| format!("cannot write {HISTORY}"))
+    }
+
+    fn attempt(&self, start: &Start, finish: Option<&Finish>) -> Attempt {
+        let has_pair = self.rules.of_rows(start.key.rows).is_some();
+        Attempt {
+            request: start.request,
+            key: start.key,
+            action: start.action,
+            purpose: start.purpose,
+            expected: (has_pair && start.action.writes()).then_some(start.expected),
+            sent_ns: start.time,
+            replied_ns: finish.map(|finish| finish.time),
+            outcome: finish.map(|finish| finish.reply.outcome(start.action)),
+            shown: finish.and_then(|finish| finish.reply.shown()).filter(|_| has_pair),
+        }
+    }
+
+    fn write(&mut self, line: &Line) -> Result<()> {
+        serde_json::to_writer(&mut self.file, line).with_context(|| format!("cannot write {HISTORY}"))?;
+        Ok(self.file.write_all(b"\n")?)
+    }
+}
+
+/// Feeds a saved history to a new checker, which holds every key.
+pub fn replay_history(folder: &Path) -> Result<Checker> {
+    let path = folder.join(HISTORY);
+    ensure!(path.exists(), "{} has no {HISTORY}; `run --history` writes one", folder.display());
+    let (mut checker, mut latest) = (None, (0, false));
+    each_line(&path, |line| {
+        let event = match line {
+            Line::Rules(rules) => {
+                ensure!(checker.is_none(), "a history has its rules only once");
+                checker = Some(Checker::new(Rules { judge: true, most_keys: usize::MAX, ..rules }));
+                return Ok(());
+            }
+            Line::Send(Attempt { request, key, action, purpose, expected, sent_ns, .. }) => Event::Start(Start {
+                time: sent_ns,
+                request,
+                key,
+                action,
+                purpose,
+                expected: expected.unwrap_or_default(),
+            }),
+            Line::Reply(attempt) => Event::Finish(finish(&attempt)?),
+        };
+        ensure!(event.order().0 >= latest.0, "the lines are not in order of time");
+        latest = event.order();
+        checker.as_mut().context("a history starts with its rules")?.take(&event);
+        Ok(())
+    })?;
+    checker.with_context(|| format!("{} is empty", path.display()))
+}
+
+fn finish(attempt: &Attempt) -> Result<Finish> {
+    let (Some(time), Some(outcome)) = (attempt.replied_ns, attempt.outcome) else {
+        bail!("a reply needs `replied_ns` and `outcome`");
+    };
+    let shown = attempt.shown.unwrap_or_default();
+    let reply = match outcome {
+        AttemptOutcome::Applied | AttemptOutcome::Acknowledged if attempt.action.writes() => Reply::Applied,
+        AttemptOutcome::Applied | AttemptOutcome::Acknowledged => Reply::Read(shown),
+        AttemptOutcome::Rejected => Reply::Rejected(shown),
+        AttemptOutcome::Failed => Reply::Failed,
+        AttemptOutcome::Unknown => Reply::Unknown,
+    };
+    Ok(Finish { time, request: attempt.request, reply })
+}

@@ -1,0 +1,25 @@
+//! Writes and reads a run's folder. Every figure is a fold over `run.json` and `intervals.jsonl`.
+
+mod columns;
+mod figures;
+mod findings;
+mod folder;
+mod histogram_log;
+mod history;
+mod pace;
+mod record;
+mod saved;
+mod snapshot;
+mod summary;
+mod totals;
+
+pub use figures::{CasFigures, IntervalFigures, OperationFigures};
+pub use findings::Finding;
+pub use folder::{FolderTaken, Writer, check_free, default_folder};
+pub use history::{HistoryWriter, replay_history};
+pub use pace::{Limit, Pace};
+pub use record::{ClusterRecord, Ending, EntryRecord, FORMAT, GroupRecord, Reason, RunRecord};
+pub use saved::Saved;
+pub use snapshot::{Point, Snapshot};
+pub use summary::{CheckSummary, NodeSummary, Summary, ThresholdResult};
+pub use totals::Totals;

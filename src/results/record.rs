@@ -1,0 +1,139 @@
+//! The two sources of a run's folder. Later releases must go on reading what these types have written.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{CheckReport, LabShape, Level, NodeFacts, RunId, SerialLevel, Threshold, choice};
+use crate::profile::{Entry, OnUnknown, Op, Plan, Routing};
+use crate::stats::Interval;
+
+pub const FORMAT: u32 = 1;
+
+/// `run.json`, written at the start.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunRecord {
+    pub format: u32,
+    pub tool_version: String,
+    pub run_id: RunId,
+    pub name: String,
+    /// Seconds since 1970 at which the run's clock began.
+    pub started_unix_s: f64,
+    pub warmup_s: f64,
+    pub planned_s: Option<f64>,
+    pub planned_operations: Option<u64>,
+    pub threads: u16,
+    pub loader_cores: usize,
+    pub groups: Vec<GroupRecord>,
+    pub entries: Vec<EntryRecord>,
+    pub thresholds: Vec<Threshold>,
+    pub cluster: ClusterRecord,
+    /// Kept as plain data, so that a saved run opens whatever becomes of the profile's keys.
+    pub profile: serde_json::Value,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GroupRecord {
+    pub entries: Vec<usize>,
+    pub rate: Option<f64>,
+    pub concurrency: u32,
+    pub derived_cap: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EntryRecord {
+    pub name: String,
+    pub op: Op,
+    pub rows: u16,
+    pub keys: String,
+    /// Whether it sends conditional writes.
+    pub conditional: bool,
+    pub serial: SerialLevel,
+    pub commit: Level,
+    pub routing: Routing,
+    pub dc: Option<String>,
+    pub on_unknown: OnUnknown,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ClusterRecord {
+    pub name: String,
+    pub keyspace: String,
+    pub replication: String,
+    pub lab: Option<LabShape>,
+    pub nodes: Vec<NodeFacts>,
+}
+
+/// One line of `intervals.jsonl`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Line<I = Box<Interval>, E = Box<Ending>> {
+    Interval(I),
+    End(E),
+}
+
+/// The last line, which a killed run lacks.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ending {
+    pub reason: Reason,
+    pub check: CheckReport,
+    /// As they were after the run.
+    pub nodes: Vec<NodeFacts>,
+}
+
+choice! {
+    Reason, "a reason for ending" {
+        Completed = "completed",
+        Interrupted = "interrupted",
+        ClusterLost = "cluster_lost",
+        /// Killed, or still running.
+        Unfinished = "unfinished",
+    }
+}
+
+impl RunRecord {
+    pub fn new(plan: &Plan, run_id: RunId, cluster: ClusterRecord, started_unix_s: f64) -> Self {
+        let entry = |entry: &Entry| EntryRecord {
+            name: entry.name.clone(),
+            op: entry.op,
+            rows: entry.rows,
+            keys: entry.keys.to_string(),
+            conditional: entry.is_conditional(),
+            serial: entry.serial,
+            commit: entry.commit,
+            routing: entry.routing,
+            dc: entry.dc.clone(),
+            on_unknown: entry.on_unknown,
+        };
+        let groups = plan.groups.iter().map(|group| GroupRecord {
+            entries: group.members.iter().map(|(entry, _)| *entry).collect(),
+            rate: group.rate,
+            concurrency: group.concurrency,
+            derived_cap: group.derived_cap,
+        });
+        Self {
+            format: FORMAT,
+            tool_version: env!("CARGO_PKG_VERSION").into(),
+            run_id,
+            name: plan.name.clone(),
+            started_unix_s,
+            warmup_s: plan.warmup.as_secs_f64(),
+            planned_s: plan.length.duration().map(|duration| duration.as_secs_f64()),
+            planned_operations: plan.length.operations(),
+            threads: plan.threads,
+            loader_cores: std::thread::available_parallelism().map_or(1, usize::from),
+            groups: groups.collect(),
+            entries: plan.entries.iter().map(entry).collect(),
+            thresholds: plan.thresholds.clone(),
+            cluster,
+            profile: serde_json::to_value(&plan.profile).unwrap_or_default(),
+        }
+    }
+
+    pub fn entry_name(&self, index: usize) -> &str {
+        self.entries.get(index).map_or("?", |entry| &entry.name)
+    }
+
+    /// Over all groups, if every one has a rate.
+    pub fn target_rate(&self) -> Option<f64> {
+        self.groups.iter().map(|group| group.rate).sum()
+    }
+}

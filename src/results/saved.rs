@@ -1,0 +1,101 @@
+//! Reads a run's folder.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::folder::{Derived, INTERVALS, RECORD};
+use super::record::Line;
+use super::{Ending, FORMAT, IntervalFigures, RunRecord, Summary, Totals};
+use crate::stats::Interval;
+
+pub struct Saved {
+    pub folder: PathBuf,
+    pub record: RunRecord,
+    pub totals: Totals,
+    pub ending: Option<Ending>,
+}
+
+impl Saved {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let record = read_record(folder)?;
+        let mut saved = Self { folder: folder.to_owned(), totals: Totals::new(&record), record, ending: None };
+        let mut totals = Totals::new(&saved.record);
+        saved.ending = saved.each_interval(|interval| {
+            totals.add(interval);
+            Ok(())
+        })?;
+        Ok(Self { totals, ..saved })
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary::new(&self.record, &self.totals, self.ending.as_ref())
+    }
+
+    /// Streams the intervals, so that memory does not grow with the run's length.
+    pub fn each_interval(&self, mut take: impl FnMut(&Interval) -> Result<()>) -> Result<Option<Ending>> {
+        let mut ending = None;
+        each_line(&self.folder.join(INTERVALS), |line: Line| match line {
+            Line::Interval(interval) => take(&interval),
+            Line::End(end) => {
+                ending = Some(*end);
+                Ok(())
+            }
+        })?;
+        Ok(ending)
+    }
+
+    pub fn is_running(&self) -> bool {
+        File::open(self.folder.join(RECORD))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Writes the derived files again.
+    pub fn derive(&self) -> Result<()> {
+        let mut derived = Derived::create(&self.folder, &self.record)?;
+        self.each_interval(|interval| {
+            derived.add(&self.record, interval, &IntervalFigures::new(&self.record, interval))
+        })?;
+        derived.end(&self.summary())
+    }
+}
+
+fn read_record(folder: &Path) -> Result<RunRecord> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let path = folder.join(RECORD);
+    let bytes = fs::read(&path)
+        .with_context(|| format!("{} is not a run's folder: cannot read its {RECORD}", folder.display()))?;
+    let damaged = || format!("{} is damaged", path.display());
+    let Version { format } = serde_json::from_slice(&bytes).with_context(damaged)?;
+    ensure!(
+        format <= FORMAT,
+        "{} has format {format}, which needs a newer lwt-stress; this one reads up to {FORMAT}",
+        folder.display()
+    );
+    serde_json::from_slice(&bytes).with_context(damaged)
+}
+
+/// A last line without its end is what a killed run leaves, and is passed over. Any other bad line is an error.
+pub(super) fn each_line<T: DeserializeOwned>(path: &Path, mut take: impl FnMut(T) -> Result<()>) -> Result<()> {
+    let mut reader = BufReader::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?);
+    let mut line = Vec::new();
+    for number in 1_u64.. {
+        line.clear();
+        reader.read_until(b'\n', &mut line)?;
+        match serde_json::from_slice(&line) {
+            Err(_) if !line.ends_with(b"\n") => break,
+            parsed => {
+                let parsed = parsed.with_context(|| format!("{} is damaged at line {number}", path.display()))?;
+                take(parsed).with_context(|| format!("{}, line {number}", path.display()))?;
+            }
+        }
+    }
+    Ok(())
+}

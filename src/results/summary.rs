@@ -1,0 +1,211 @@
+//! `summary.json`
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::figures::rounded;
+use super::{CasFigures, Ending, FORMAT, Finding, OperationFigures, Pace, Reason, RunRecord, Totals, findings};
+use crate::model::{
+    AttemptKind, AttemptOutcome, CheckReport, Doubt, Figure, LabShape, Measure, NodeFacts, Resolution, RunId, Subject,
+    Threshold, Verdict, Warning,
+};
+use crate::stats::{Latency, Merge, NodeTally, TimedFault, Window};
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Summary {
+    pub format: u32,
+    pub name: String,
+    pub run_id: RunId,
+    pub started_at: String,
+    pub complete: bool,
+    pub ended: Reason,
+    pub duration_s: f64,
+    pub load: Vec<Pace>,
+    pub total: OperationFigures,
+    pub operations: IndexMap<String, OperationFigures>,
+    pub cas: CasFigures,
+    pub whole_run: WholeRun,
+    pub check: CheckSummary,
+    pub warnings: BTreeMap<Warning, u64>,
+    pub loader: Loader,
+    pub cluster: ClusterSummary,
+    pub server: Option<()>,
+    pub faults: Vec<TimedFault>,
+    pub thresholds: Vec<ThresholdResult>,
+    pub findings: Vec<Finding>,
+}
+
+/// Every conditional write, warm-up and fences too.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct WholeRun {
+    pub sent: u64,
+    pub took_effect: u64,
+    pub unresolved: u64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CheckSummary {
+    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub report: CheckReport,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Loader {
+    pub threads: u16,
+    pub cpu_s: f64,
+    /// The share of the measured time for which the busiest load thread ran.
+    pub busiest_thread: f64,
+    pub lag_ms: Latency,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ClusterSummary {
+    pub name: String,
+    pub keyspace: String,
+    pub replication: String,
+    pub lab: Option<LabShape>,
+    pub nodes: Vec<NodeSummary>,
+}
+
+/// A node's facts at the start, and the attempts that it coordinated.
+#[derive(Debug, Clone, Serialize)]
+pub struct NodeSummary {
+    #[serde(flatten)]
+    pub facts: NodeFacts,
+    pub attempts: u64,
+    pub outcomes: BTreeMap<AttemptOutcome, u64>,
+    pub timeouts: u64,
+    pub cas_latency_ms: Latency,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ThresholdResult {
+    pub threshold: Threshold,
+    /// `None` without samples, which fails.
+    pub value: Option<f64>,
+    pub passed: bool,
+}
+
+impl Summary {
+    pub fn new(record: &RunRecord, totals: &Totals, ending: Option<&Ending>) -> Self {
+        let seconds = totals.timed_ns as f64 / 1e9;
+        let total =
+            OperationFigures::of_total(Window { all: &totals.all.total(), timed: &totals.timed.total(), seconds });
+        let entries = record.entries.iter().zip(totals.all.entries.iter().zip(&totals.timed.entries));
+        let operations = entries
+            .map(|(entry, (all, timed))| (entry.name.clone(), OperationFigures::new(Window { all, timed, seconds })));
+        let mut check = ending.map_or(&totals.check, |ending| &ending.check).clone();
+        if ending.is_none() && check.enabled {
+            check.doubts.insert(Doubt::NotAudited);
+        }
+        let started = SystemTime::UNIX_EPOCH + Duration::from_secs((record.started_unix_s as u64).min(u32::MAX.into()));
+        let cluster = &record.cluster;
+        let mut summary = Self {
+            format: FORMAT,
+            name: record.name.clone(),
+            run_id: record.run_id,
+            started_at: humantime::format_rfc3339_seconds(started).to_string(),
+            complete: ending.is_some_and(|ending| ending.reason == Reason::Completed),
+            ended: ending.map_or(Reason::Unfinished, |ending| ending.reason),
+            duration_s: rounded(seconds),
+            load: record.groups.iter().map(|group| Pace::new(record, group, totals)).collect(),
+            operations: operations.collect(),
+            cas: total.cas.clone(),
+            warnings: total.warnings.clone(),
+            total,
+            whole_run: WholeRun::new(totals),
+            thresholds: record
+                .thresholds
+                .iter()
+                .map(|threshold| ThresholdResult::new(threshold, record, totals, &check))
+                .collect(),
+            check: CheckSummary { verdict: check.verdict(), report: check },
+            loader: Loader::new(record, totals),
+            cluster: ClusterSummary {
+                name: cluster.name.clone(),
+                keyspace: cluster.keyspace.clone(),
+                replication: cluster.replication.clone(),
+                lab: cluster.lab.clone(),
+                nodes: cluster.nodes.iter().zip(&totals.all.nodes).map(NodeSummary::new).collect(),
+            },
+            server: None,
+            faults: totals.faults.clone(),
+            findings: Vec::new(),
+        };
+        summary.findings = findings::find(record, totals, ending, &summary);
+        summary
+    }
+}
+
+impl WholeRun {
+    fn new(totals: &Totals) -> Self {
+        let mut all = totals.all.total();
+        all.merge(&totals.warmup.total());
+        let ended = |outcome| all.count_attempts(|class, ended| class.1 == AttemptKind::Cas && ended == outcome);
+        Self {
+            sent: all.count_attempts(|class, _| class.1 == AttemptKind::Cas),
+            took_effect: ended(AttemptOutcome::Applied)
+                + all.resolved.sum(|(_, resolution)| resolution == Resolution::Applied),
+            unresolved: ended(AttemptOutcome::Unknown).saturating_sub(all.resolved.total()),
+        }
+    }
+}
+
+impl Loader {
+    fn new(record: &RunRecord, totals: &Totals) -> Self {
+        let mut lag_ms = totals.all.lag.summary();
+        // In a closed loop, due means started.
+        if record.groups.iter().all(|group| group.rate.is_none()) {
+            let zero = Some(0.0);
+            lag_ms = Latency { mean: zero, p50: zero, p95: zero, p99: zero, p999: zero, max: zero };
+        }
+        Self {
+            threads: record.threads,
+            cpu_s: rounded(totals.cpu_ns as f64 / 1e9),
+            busiest_thread: rounded(totals.busiest_thread_ns as f64 / totals.timed_ns.max(1) as f64),
+            lag_ms,
+        }
+    }
+}
+
+impl NodeSummary {
+    fn new((facts, tally): (&NodeFacts, &NodeTally)) -> Self {
+        Self {
+            facts: facts.clone(),
+            attempts: tally.attempts.total(),
+            outcomes: tally.attempts.iter().map(|(outcome, count)| (outcome, *count)).collect(),
+            timeouts: tally.timeouts,
+            cas_latency_ms: tally.cas.summary(),
+        }
+    }
+}
+
+impl ThresholdResult {
+    pub fn new(threshold: &Threshold, record: &RunRecord, totals: &Totals, check: &CheckReport) -> Self {
+        let value = match threshold.subject.measure {
+            Measure::Count(Figure::StaleReads) => (check.unordered_reads > 0).then_some(check.stale_reads as f64),
+            _ => totals.measure(record, &threshold.subject),
+        };
+        let passed = value.is_some_and(|value| threshold.comparison.holds(value, threshold.limit));
+        Self { threshold: threshold.clone(), value: value.map(rounded), passed }
+    }
+}
+
+impl Totals {
+    /// `None` without samples.
+    pub fn measure(&self, record: &RunRecord, subject: &Subject) -> Option<f64> {
+        let (all, timed) = match &subject.entry {
+            None => (&self.all.total(), &self.timed.total()),
+            Some(name) => {
+                let index = record.entries.iter().position(|entry| entry.name == *name)?;
+                (self.all.entries.get(index)?, self.timed.entries.get(index)?)
+            }
+        };
+        let window = Window { all, timed, seconds: self.timed_ns as f64 / 1e9 };
+        if subject.cas { window.of_cas(subject.measure) } else { window.of_operations(subject.measure) }
+    }
+}

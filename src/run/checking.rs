@@ -1,0 +1,153 @@
+//! The checker's thread, and the load threads' line to it. The load never waits for it.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::check::{Checker, Merger, Rules};
+use crate::model::{CheckReport, Doubt, Event, Key, Nanos, RequestId, Resolution};
+use crate::results::HistoryWriter;
+
+/// About 100 MB. Past it the checker gives up, and the verdict is inconclusive.
+const MOST_EVENTS_WAITING: usize = 1_200_000;
+
+enum Message {
+    Events { thread: usize, events: Vec<Event>, watermark: Nanos },
+    KeysToAudit { now: Nanos, reply: mpsc::Sender<Vec<Key>> },
+}
+
+#[derive(Default)]
+struct Progress {
+    waiting: AtomicUsize,
+    fell_behind: AtomicBool,
+    /// Everything before this moment is judged, and its resolutions are sent.
+    horizon: AtomicU64,
+    report: Mutex<CheckReport>,
+}
+
+impl Progress {
+    fn has_passed(&self, moment: Nanos) -> bool {
+        self.horizon.load(Ordering::Acquire) > moment || self.fell_behind.load(Ordering::Relaxed)
+    }
+}
+
+pub struct Checking {
+    messages: mpsc::Sender<Message>,
+    progress: Arc<Progress>,
+    thread: JoinHandle<Result<CheckReport>>,
+}
+
+/// One load thread's end of the line.
+pub struct Feed {
+    thread: usize,
+    messages: mpsc::Sender<Message>,
+    progress: Arc<Progress>,
+}
+
+pub type Resolutions = UnboundedReceiver<(RequestId, Resolution)>;
+
+impl Checking {
+    pub fn start(
+        rules: Rules,
+        threads: u16,
+        history: Option<HistoryWriter>,
+    ) -> Result<(Self, Vec<(Feed, Resolutions)>)> {
+        let (messages, inbox) = mpsc::channel();
+        let progress = Arc::new(Progress::default());
+        let (senders, feeds) = (0..threads.into())
+            .map(|thread| {
+                let (sender, resolutions) = unbounded_channel();
+                (sender, (Feed { thread, messages: messages.clone(), progress: progress.clone() }, resolutions))
+            })
+            .unzip();
+        let shared = progress.clone();
+        let thread = thread::Builder::new().name("checker".into()).spawn(move || {
+            let report = follow(Checker::new(rules), &inbox, senders, &shared, history);
+            shared.horizon.store(Nanos::MAX, Ordering::Release);
+            report
+        })?;
+        Ok((Self { messages, progress, thread }, feeds))
+    }
+
+    pub fn report(&self) -> CheckReport {
+        self.progress.report.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Only an error ends its thread before [`Self::conclude`].
+    pub fn has_stopped(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    /// The keys that are held once everything before `now` is judged.
+    pub fn keys_to_audit(&self, now: Nanos) -> Vec<Key> {
+        while !self.progress.has_passed(now) && !self.has_stopped() {
+            thread::sleep(Duration::from_millis(2));
+        }
+        let (reply, keys) = mpsc::channel();
+        let _ = self.messages.send(Message::KeysToAudit { now, reply });
+        keys.recv().unwrap_or_default()
+    }
+
+    /// Waits until every feed is dropped.
+    pub fn conclude(self) -> Result<CheckReport> {
+        drop(self.messages);
+        self.thread.join().map_err(|_| anyhow!("the checker crashed"))?
+    }
+}
+
+impl Feed {
+    pub fn send(&self, events: Vec<Event>, watermark: Nanos) {
+        let Progress { waiting, fell_behind, .. } = &*self.progress;
+        if waiting.fetch_add(events.len(), Ordering::Relaxed) > MOST_EVENTS_WAITING {
+            fell_behind.store(true, Ordering::Relaxed);
+        }
+        // After a gap nothing may follow, or the checker would miss the events that explain later ones.
+        if !fell_behind.load(Ordering::Relaxed) {
+            let _ = self.messages.send(Message::Events { thread: self.thread, events, watermark });
+        }
+    }
+
+    pub fn has_passed(&self, moment: Nanos) -> bool {
+        self.progress.has_passed(moment)
+    }
+}
+
+fn follow(
+    mut checker: Checker,
+    inbox: &mpsc::Receiver<Message>,
+    threads: Vec<UnboundedSender<(RequestId, Resolution)>>,
+    progress: &Progress,
+    mut history: Option<HistoryWriter>,
+) -> Result<CheckReport> {
+    let mut merger = Merger::new(threads.len());
+    for message in inbox {
+        match message {
+            Message::KeysToAudit { now, reply } => drop(reply.send(checker.keys_to_audit(now))),
+            Message::Events { thread, events, watermark } => merger.push(thread, &events, watermark),
+        }
+        let (mut taken, mut written) = (0, Ok(()));
+        merger.drain(|event| {
+            checker.take(event);
+            taken += 1;
+            if let (Some(history), Ok(())) = (&mut history, &written) {
+                written = history.add(event);
+            }
+        });
+        written.and_then(|()| history.as_mut().map_or(Ok(()), HistoryWriter::flush))?;
+        for (request, resolution) in checker.resolutions() {
+            // A thread that has ended has no use for it.
+            let _ = threads[usize::from(request.thread())].send((request, resolution));
+        }
+        progress.waiting.fetch_sub(taken, Ordering::Relaxed);
+        progress.horizon.store(merger.horizon(), Ordering::Release);
+        progress.report.lock().unwrap_or_else(PoisonError::into_inner).clone_from(checker.report());
+    }
+    if progress.fell_behind.load(Ordering::Relaxed) {
+        checker.report().doubts.insert(Doubt::FellBehind);
+    }
+    Ok(checker.conclude())
+}

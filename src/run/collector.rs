@@ -1,0 +1,75 @@
+//! Joins the threads' intervals, saves each one and turns it into a snapshot.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::cpu::CpuMeter;
+use crate::model::CheckReport;
+use crate::results::{Ending, IntervalFigures, RunRecord, Snapshot, Summary, Totals, Writer};
+use crate::stats::{Interval, Merge, Phase, TimedFault};
+
+pub struct Collector {
+    record: Arc<RunRecord>,
+    writer: Writer,
+    /// For each thread: its intervals that others have yet to match, and whether it has ended.
+    threads: Vec<(VecDeque<Interval>, bool)>,
+    pub faults: Vec<TimedFault>,
+    pub totals: Totals,
+    /// The warm-up counted as if it were measured, so that views have something to show.
+    rehearsal: Option<Totals>,
+    cpu: CpuMeter,
+}
+
+impl Collector {
+    pub fn new(record: RunRecord, writer: Writer) -> Self {
+        Self {
+            threads: vec![Default::default(); record.threads.into()],
+            faults: Vec::new(),
+            totals: Totals::new(&record),
+            rehearsal: Some(Totals::new(&record)),
+            cpu: CpuMeter::of_process(),
+            record: Arc::new(record),
+            writer,
+        }
+    }
+
+    pub fn push(&mut self, thread: usize, intervals: Vec<Interval>) {
+        self.threads[thread].0.extend(intervals);
+    }
+
+    pub fn end_thread(&mut self, thread: usize) {
+        self.threads[thread].1 = true;
+    }
+
+    /// The next interval that every thread has delivered.
+    pub fn next(&mut self, check: impl FnOnce() -> CheckReport) -> Result<Option<Snapshot>> {
+        if self.threads.iter().any(|(intervals, ended)| intervals.is_empty() && !ended) {
+            return Ok(None);
+        }
+        let mut parts = self.threads.iter_mut().filter_map(|(intervals, _)| intervals.pop_front());
+        let Some(mut interval) = parts.next() else { return Ok(None) };
+        parts.for_each(|part| interval.merge(&part));
+        interval.cpu_ns = self.cpu.lap();
+        interval.faults = self.faults.extract_if(.., |fault| fault.at_ns < interval.end_ns).collect();
+        interval.check = check();
+        if interval.check.anomalies == self.totals.check.anomalies {
+            interval.check.anomalies.clear();
+        }
+
+        let latest = IntervalFigures::new(&self.record, &interval);
+        self.writer.add(&self.record, &interval, &latest)?;
+        self.totals.add(&interval);
+        self.rehearsal.take_if(|_| interval.phase == Phase::Measure);
+        if let Some(rehearsal) = &mut self.rehearsal {
+            rehearsal.add(&Interval { phase: Phase::Measure, ..interval.clone() });
+        }
+        let summary = Summary::new(&self.record, self.rehearsal.as_ref().unwrap_or(&self.totals), None);
+        Ok(Some(Snapshot { record: self.record.clone(), interval, latest, summary }))
+    }
+
+    pub fn end(self, ending: &Ending) -> Result<()> {
+        self.writer.end(ending, &Summary::new(&self.record, &self.totals, Some(ending)))
+    }
+}

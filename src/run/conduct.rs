@@ -1,0 +1,194 @@
+//! Leads a run through its phases.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, ScopedJoinHandle};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Result, anyhow, bail};
+use tokio::sync::oneshot;
+
+use super::checking::Checking;
+use super::collector::Collector;
+use super::faults::Faults;
+use super::load_thread::{LoadThread, Report, Start};
+use super::{Site, prepare, runtime};
+use crate::engine::Quota;
+use crate::model::{Clock, Doubt, Interrupt, Key, Nanos, PaxosVariant, RunId, nanos};
+use crate::profile::Plan;
+use crate::results::{Ending, HistoryWriter, Reason, RunRecord, Saved, Snapshot, Writer};
+use crate::stats::Timetable;
+use crate::workload::{Identity, Mix};
+
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// An early end lies this far ahead, so that no thread has booked past it.
+const NOTICE: Nanos = 20_000_000;
+/// Without any answer for this long, the load stops.
+const GIVE_UP_AFTER: Nanos = 30_000_000_000;
+/// A run that ends in this much silence has lost its cluster.
+const LOST_AFTER: Nanos = 2_000_000_000;
+
+pub struct Options {
+    pub folder: PathBuf,
+    pub history: bool,
+    pub interrupt: Interrupt,
+}
+
+/// Sees a run go by, and cannot touch it.
+pub trait Observer {
+    /// The load begins.
+    fn begin(&mut self, _record: &RunRecord) {}
+    fn snapshot(&mut self, snapshot: Snapshot);
+}
+
+pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observer) -> Result<Saved> {
+    if !plan.faults.is_empty() && site.lab.is_none() {
+        bail!("this profile schedules faults, which only the lab can take; leave out --nodes, or `--set faults=[]`");
+    }
+    let (runtime, mut mix) = (runtime()?, Mix::new(plan));
+    let (connection, cluster) = runtime.block_on(prepare::prepare(&mix, site))?;
+    mix.reads_ordered = prepare::all_promise(&mix.plan, &cluster.nodes, PaxosVariant::orders_reads);
+    mix.full_history = options.history;
+    let mix = Arc::new(mix);
+    let plan = &mix.plan;
+
+    let run = RunId::from_bits(rand::random());
+    let timetable = Timetable::new(nanos(plan.warmup), plan.length.duration().map(nanos), nanos(plan.interval));
+    let quota = plan.length.operations().map(|count| Arc::new(Quota::new(count)));
+    let (reports, inbox) = mpsc::channel();
+    let spawn = |thread| {
+        let load_thread = LoadThread {
+            identity: Identity { run, loader: 0, loaders: 1, thread, threads: plan.threads },
+            mix: mix.clone(),
+            contact: site.contact.clone(),
+            nodes: cluster.nodes.clone(),
+            timetable: timetable.clone(),
+            quota: quota.clone(),
+            interrupt: options.interrupt.clone(),
+            reports: reports.clone(),
+        };
+        load_thread.spawn().map(|cues| (cues.start, cues.close))
+    };
+    let (starts, closes): (Vec<_>, Vec<_>) = (0..plan.threads).map(spawn).collect::<Result<_>>()?;
+    for report in inbox.iter().take(starts.len()) {
+        if let Report::Ended { result: Err(error), .. } = report {
+            return Err(error);
+        }
+    }
+    options.interrupt.check()?;
+
+    let rules = prepare::rules(&mix, run, &cluster.nodes);
+    let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?;
+    let record = RunRecord::new(plan, run, cluster, since_epoch.as_secs_f64());
+    let writer = Writer::create(&options.folder, &record, &plan.profile)?;
+    let history = options.history.then(|| HistoryWriter::create(&options.folder, &rules)).transpose()?;
+    let (checking, feeds) = Checking::start(rules, plan.threads, history)?;
+    observer.begin(&record);
+
+    let (clock, started) = (Clock::start(), SystemTime::now());
+    for (start, (feed, resolutions)) in starts.into_iter().zip(feeds) {
+        // A thread that is gone has said why.
+        let _ = start.send(Start { clock, feed, resolutions });
+    }
+    let mut conductor = Conductor {
+        plan,
+        clock,
+        timetable: timetable.clone(),
+        interrupt: &options.interrupt,
+        collector: Collector::new(record, writer),
+        closes,
+        reason: Reason::Completed,
+        doubts: BTreeSet::new(),
+    };
+    thread::scope(|scope| {
+        let faults = site.lab.as_ref().map(|lab| {
+            let faults = Faults { lab, schedule: &plan.faults, clock, started, timetable: timetable.clone(), reports };
+            scope.spawn(move || faults.follow())
+        });
+        let conducted = conductor.conduct(&inbox, &checking, faults, observer);
+        // After an error too, the load stops and the faults are undone.
+        timetable.end_load_by(clock.now());
+        conducted
+    })?;
+
+    let mut check = checking.conclude()?;
+    if check.enabled {
+        check.doubts.extend(conductor.doubts);
+    }
+    let nodes =
+        if conductor.reason == Reason::Completed { runtime.block_on(connection.node_facts()) } else { Vec::new() };
+    conductor.collector.end(&Ending { reason: conductor.reason, check, nodes })?;
+    // Read back, so that a live run and a saved one cannot differ.
+    Saved::open(&options.folder)
+}
+
+struct Conductor<'a> {
+    plan: &'a Plan,
+    clock: Clock,
+    timetable: Timetable,
+    interrupt: &'a Interrupt,
+    collector: Collector,
+    closes: Vec<oneshot::Sender<Vec<Key>>>,
+    reason: Reason,
+    doubts: BTreeSet<Doubt>,
+}
+
+impl Conductor<'_> {
+    fn conduct(
+        &mut self,
+        inbox: &mpsc::Receiver<Report>,
+        checking: &Checking,
+        mut faults: Option<ScopedJoinHandle<Result<()>>>,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let (mut loading, mut running) = (self.plan.threads, self.plan.threads);
+        while running > 0 {
+            match inbox.recv_timeout(LOOK_EVERY) {
+                Ok(Report::Intervals { thread, intervals }) => self.collector.push(thread, intervals),
+                Ok(Report::Fault(fault)) => self.collector.faults.push(fault),
+                Ok(Report::Drained) => loading -= 1,
+                Ok(Report::Ended { thread, result }) => {
+                    self.doubts.extend(result?);
+                    self.collector.end_thread(thread);
+                    running -= 1;
+                }
+                Ok(Report::Ready) | Err(_) => {}
+            }
+            while let Some(snapshot) = self.collector.next(|| checking.report())? {
+                observer.snapshot(snapshot);
+            }
+            if let Some(faults) = faults.take_if(|faults| faults.is_finished()) {
+                faults.join().map_err(|_| anyhow!("the fault schedule crashed"))??;
+            }
+
+            if self.interrupt.is_raised() || checking.has_stopped() {
+                self.end_early(Reason::Interrupted);
+            } else if self.collector.totals.silence_ns() > GIVE_UP_AFTER && self.plan.faults.is_empty() {
+                self.end_early(Reason::ClusterLost);
+            }
+            if loading == 0 && faults.is_none() && !self.closes.is_empty() {
+                self.close(checking.keys_to_audit(self.clock.now()));
+            }
+        }
+        if self.reason == Reason::Completed && self.collector.totals.silence_ns() > LOST_AFTER {
+            self.reason = Reason::ClusterLost;
+        }
+        Ok(())
+    }
+
+    fn end_early(&mut self, reason: Reason) {
+        if self.reason == Reason::Completed {
+            self.reason = reason;
+            self.timetable.end_load_by(self.clock.now() + NOTICE);
+        }
+    }
+
+    /// Deals the keys out in turn, so that each thread's first ones are a fair sample too.
+    fn close(&mut self, keys: Vec<Key>) {
+        let threads = self.closes.len();
+        for (thread, close) in self.closes.drain(..).enumerate() {
+            let _ = close.send(keys.iter().skip(thread).step_by(threads).copied().collect());
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The keys that got the most attempts, in fixed memory.
+
+use serde::{Deserialize, Serialize};
+
+use super::Merge;
+
+const CELLS: usize = 256;
+const KEPT_EACH_INTERVAL: usize = 16;
+const KEPT_IN_ALL: usize = 64;
+
+/// Lower bounds: exact only while an entry has at most 16 keys.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct HotKey {
+    pub key: u64,
+    pub attempts: u64,
+    /// Attempts that were rejected, failed or unknown.
+    pub unsuccessful: u64,
+}
+
+/// Hottest first.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct HotKeys(pub Vec<HotKey>);
+
+impl HotKeys {
+    fn keep(&mut self, most: usize) {
+        self.0.sort_unstable_by_key(|hot| (std::cmp::Reverse(hot.attempts), hot.key));
+        self.0.truncate(most);
+    }
+}
+
+impl Merge for HotKeys {
+    fn merge(&mut self, other: &Self) {
+        for theirs in &other.0 {
+            match self.0.iter_mut().find(|mine| mine.key == theirs.key) {
+                Some(mine) => {
+                    mine.attempts.merge(&theirs.attempts);
+                    mine.unsuccessful.merge(&theirs.unsuccessful);
+                }
+                None => self.0.push(*theirs),
+            }
+        }
+        self.keep(KEPT_IN_ALL);
+    }
+}
+
+/// Keys that share a cell vote for it, and a key with the majority there keeps it (Boyer and Moore).
+pub struct HotKeyCounter(Vec<(HotKey, u64)>);
+
+impl Default for HotKeyCounter {
+    fn default() -> Self {
+        Self(vec![Default::default(); CELLS])
+    }
+}
+
+impl HotKeyCounter {
+    pub fn count(&mut self, key: u64, succeeded: bool) {
+        let (held, lead) = &mut self.0[key as usize % CELLS];
+        if held.key != key {
+            if *lead > 0 {
+                *lead -= 1;
+                return;
+            }
+            *held = HotKey { key, ..HotKey::default() };
+        }
+        *lead += 1;
+        held.attempts += 1;
+        held.unsuccessful += u64::from(!succeeded);
+    }
+
+    pub fn take(&mut self) -> HotKeys {
+        let cells = self.0.iter_mut().map(|cell| std::mem::take(cell).0);
+        let mut hottest = HotKeys(cells.filter(|hot| hot.attempts > 0).collect());
+        hottest.keep(KEPT_EACH_INTERVAL);
+        hottest
+    }
+}
+
+#[test]
+fn finds_a_hot_key_among_many_cold_ones() {
+    let mut counter = HotKeyCounter::default();
+    for cold in 0..100_000 {
+        counter.count(cold, true);
+        if cold % 50 == 0 {
+            counter.count(777_777, false);
+        }
+    }
+    let hottest = counter.take().0[0];
+    assert_eq!(hottest.key, 777_777);
+    assert!((1900..=2000).contains(&hottest.attempts) && hottest.unsuccessful == hottest.attempts, "{hottest:?}");
+}

@@ -1,0 +1,17 @@
+//! Counters, histograms and what is read from them. No I/O.
+
+mod hot_keys;
+mod interval;
+mod latencies;
+mod measure;
+mod recorder;
+mod table;
+mod tally;
+
+pub use hot_keys::{HotKey, HotKeyCounter, HotKeys};
+pub use interval::{Interval, Phase, TimedFault};
+pub use latencies::{Latencies, Latency};
+pub use measure::{Window, share};
+pub use recorder::{Recorder, Timetable};
+pub use table::{Merge, Table};
+pub use tally::{Class, EntryTally, NodeTally, Scope, Tally};

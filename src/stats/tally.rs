@@ -1,0 +1,140 @@
+//! Everything counted in some part of a run. Any two tallies add up without loss.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{HotKeys, Latencies, Merge, Table};
+use crate::model::{
+    AttemptKind, AttemptOutcome, Cause, Figure, OperationOutcome, Purpose, Resolution, Warning, choice,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Class(pub Purpose, pub AttemptKind);
+
+impl Class {
+    /// What counts under `cas`.
+    pub const CAS: Self = Self(Purpose::Load, AttemptKind::Cas);
+}
+
+choice! {
+    /// Where an unknown attempt was counted, and so where its resolution belongs.
+    Scope, "a scope" {
+        Measured = "measured",
+        /// In the warm-up, or a fence.
+        Apart = "apart",
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EntryTally {
+    pub operations: Table<OperationOutcome>,
+    pub not_started: u64,
+    pub response: Latencies,
+    /// Operations by the number of contention retries that they needed.
+    pub retries: Table<u32>,
+    /// Every attempt is in exactly one of these.
+    pub attempts: Table<(Class, AttemptOutcome), Latencies>,
+    pub causes: Table<(Class, Cause)>,
+    pub resolved: Table<(Scope, Resolution)>,
+    pub warnings: Table<Warning>,
+    pub figures: Table<Figure>,
+    pub hot_keys: HotKeys,
+}
+
+impl EntryTally {
+    pub fn count_attempts(&self, chosen: impl Fn(Class, AttemptOutcome) -> bool) -> u64 {
+        let chosen = self.attempts.iter().filter(|((class, outcome), _)| chosen(*class, *outcome));
+        chosen.map(|(_, latencies)| latencies.count()).sum()
+    }
+
+    pub fn count_cas(&self, outcome: AttemptOutcome) -> u64 {
+        self.count_attempts(|class, other| class == Class::CAS && other == outcome)
+    }
+
+    pub fn latencies(&self, class: Class) -> Latencies {
+        self.attempts.sum(|(other, _)| other == class)
+    }
+
+    pub fn timeouts(&self, chosen: impl Fn(Class) -> bool) -> u64 {
+        self.causes.sum(|(class, cause)| chosen(class) && cause.is_timeout())
+    }
+
+    pub fn contention_retries(&self) -> u64 {
+        self.retries.iter().map(|(retries, operations)| u64::from(retries) * operations).sum()
+    }
+
+    /// Operations with at least one contention retry.
+    pub fn retried(&self) -> u64 {
+        self.retries.sum(|retries| retries > 0)
+    }
+}
+
+impl Merge for EntryTally {
+    fn merge(&mut self, other: &Self) {
+        self.operations.merge(&other.operations);
+        self.not_started.merge(&other.not_started);
+        self.response.merge(&other.response);
+        self.retries.merge(&other.retries);
+        self.attempts.merge(&other.attempts);
+        self.causes.merge(&other.causes);
+        self.resolved.merge(&other.resolved);
+        self.warnings.merge(&other.warnings);
+        self.figures.merge(&other.figures);
+        self.hot_keys.merge(&other.hot_keys);
+    }
+}
+
+/// The load's attempts through one coordinator.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NodeTally {
+    pub attempts: Table<AttemptOutcome>,
+    pub timeouts: u64,
+    pub cas: Latencies,
+}
+
+impl Merge for NodeTally {
+    fn merge(&mut self, other: &Self) {
+        self.attempts.merge(&other.attempts);
+        self.timeouts.merge(&other.timeouts);
+        self.cas.merge(&other.cas);
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    /// In the order of the mix.
+    pub entries: Vec<EntryTally>,
+    /// In the order of the run's nodes.
+    pub nodes: Vec<NodeTally>,
+    pub lag: Latencies,
+    /// The first message seen for each cause.
+    pub messages: BTreeMap<Cause, String>,
+}
+
+impl Tally {
+    pub fn new(entries: usize, nodes: usize) -> Self {
+        Self { entries: vec![Default::default(); entries], nodes: vec![Default::default(); nodes], ..Self::default() }
+    }
+
+    /// All entries as one.
+    pub fn total(&self) -> EntryTally {
+        let mut total = EntryTally::default();
+        self.entries.iter().for_each(|entry| total.merge(entry));
+        total
+    }
+}
+
+impl Merge for Tally {
+    fn merge(&mut self, other: &Self) {
+        self.entries.merge(&other.entries);
+        self.nodes.merge(&other.nodes);
+        self.lag.merge(&other.lag);
+        for (cause, message) in &other.messages {
+            self.messages.entry(*cause).or_insert_with(|| message.clone());
+        }
+    }
+}

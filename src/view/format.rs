@@ -1,0 +1,56 @@
+//! Numbers for people. A dash is a figure without samples.
+
+use crate::model::{Nanos, Unit};
+use crate::stats;
+
+pub fn count(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// To three digits or more, which is all that a histogram holds.
+pub fn number(value: impl Into<Option<f64>>) -> String {
+    match value.into() {
+        None => "-".into(),
+        Some(0.0) => "0".into(),
+        Some(value) if value < 0.0 => format!("-{}", number(-value)),
+        Some(value) if value < 9.995 => format!("{value:.2}"),
+        Some(value) if value < 99.95 => format!("{value:.1}"),
+        Some(value) => count(value.round() as u64),
+    }
+}
+
+pub fn percent(part: u64, whole: u64) -> String {
+    match stats::share(part, whole) {
+        None => "-".into(),
+        Some(share) if share > 0.0 && share < 0.05 => "<0.1%".into(),
+        Some(share) if share > 99.95 && part < whole => ">99.9%".into(),
+        Some(share) => format!("{share:.1}%"),
+    }
+}
+
+pub fn with_unit(value: Option<f64>, unit: Unit) -> String {
+    match (value, unit) {
+        (None, _) => "no samples".into(),
+        (_, Unit::Milliseconds) => format!("{} ms", number(value)),
+        (_, Unit::Percent) => format!("{}%", number(value)),
+        (_, Unit::PerSecond) => format!("{}/s", number(value)),
+        (Some(value), Unit::Count) => count(value as u64),
+    }
+}
+
+pub fn seconds(moment: Nanos) -> String {
+    format!("{:.1} s", moment as f64 / 1e9)
+}
+
+/// "a 3, b 1"
+pub fn tallied<K: std::fmt::Display>(counts: impl IntoIterator<Item = (K, impl std::borrow::Borrow<u64>)>) -> String {
+    counts.into_iter().map(|(key, times)| format!("{key} {}", count(*times.borrow()))).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn a_rare_event_never_rounds_to_none() {
+    assert_eq!([percent(1, 100_000), percent(0, 5), percent(99_999, 100_000)], ["<0.1%", "0.0%", ">99.9%"]);
+    assert_eq!([number(0.1234), number(99.96), number(1_234_567.8), number(None)], ["0.12", "100", "1,234,568", "-"]);
+}

@@ -1,0 +1,8 @@
+//! Draws snapshots and summaries. Nothing here touches the engine.
+
+pub mod document;
+mod format;
+pub mod plain;
+pub mod report;
+pub mod text;
+pub mod tui;

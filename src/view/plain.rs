@@ -1,0 +1,45 @@
+//! One line for each interval, where there is no terminal to draw on.
+
+use super::format::number;
+use crate::results::IntervalFigures;
+
+const HEADER: [&str; 13] = [
+    "time_s",
+    "phase",
+    "ops/s",
+    "goodput/s",
+    "p99_ms",
+    "cas_p50",
+    "cas_p99",
+    "applied",
+    "rejected",
+    "unknown",
+    "retries",
+    "timeouts",
+    "failed",
+];
+
+fn aligned(cells: impl IntoIterator<Item = String>) -> String {
+    let cells = cells
+        .into_iter()
+        .zip(HEADER)
+        .map(|(cell, header)| format!("{:>1$}", cell.replace(',', ""), header.len().max(7)));
+    cells.collect::<Vec<_>>().join(" ")
+}
+
+pub fn header() -> String {
+    aligned(HEADER.map(str::to_owned))
+}
+
+pub fn line(interval: &IntervalFigures) -> String {
+    let (total, cas) = (&interval.total, &interval.total.cas);
+    let rates = [total.throughput, total.goodput]
+        .map(|rate| Some(rate).filter(|_| interval.phase != crate::stats::Phase::Drain));
+    let figures = rates.into_iter().chain([total.response_ms.p99, cas.latency_ms.p50, cas.latency_ms.p99]).map(number);
+    let counts = [cas.applied, cas.rejected, cas.unknown, total.retries, total.timeouts(), total.failed]
+        .map(|count| count.to_string());
+    let line = aligned(
+        [format!("{:.1}", interval.end_s), interval.phase.to_string()].into_iter().chain(figures).chain(counts),
+    );
+    interval.faults.iter().fold(line, |line, timed| format!("{line}  <- {}", timed.fault))
+}

@@ -1,0 +1,110 @@
+//! The tables of a summary, which the TUI shows too.
+
+use crate::model::AttemptOutcome;
+use crate::results::{OperationFigures, Summary};
+use crate::stats::Latency;
+use crate::view::document::Grid;
+use crate::view::format::{count, number, percent};
+
+const LATENCY: [&str; 6] = ["mean", "p50", "p95", "p99", "p99.9", "max"];
+
+fn latency(Latency { mean, p50, p95, p99, p999, max }: &Latency) -> [String; 6] {
+    [mean, p50, p95, p99, p999, max].map(|value| number(*value))
+}
+
+/// Each entry, and the total where there are several.
+fn entries(summary: &Summary) -> impl Iterator<Item = (String, &OperationFigures)> {
+    let total = (summary.operations.len() > 1).then(|| ("total".to_owned(), &summary.total));
+    summary.operations.iter().map(|(name, figures)| (name.clone(), figures)).chain(total)
+}
+
+pub fn operations(summary: &Summary) -> Grid {
+    let mut grid =
+        Grid::new(1, ["operation", "ops/s", "goodput", "ok", "rejected", "gave_up", "failed", "unknown", "retries"]);
+    let backlog = summary.total.not_started > 0;
+    grid.header.extend(backlog.then(|| "not_started".into()));
+    for (name, figures) in entries(summary) {
+        let counts = [figures.ok, figures.rejected, figures.gave_up, figures.failed, figures.unknown, figures.retries];
+        let counts = counts.into_iter().chain(backlog.then_some(figures.not_started)).map(count);
+        grid.row([name, number(figures.throughput), number(figures.goodput)].into_iter().chain(counts));
+    }
+    grid
+}
+
+pub fn response_time(summary: &Summary) -> Grid {
+    let mut grid = Grid::new(1, ["response time, ms"].into_iter().chain(LATENCY));
+    entries(summary).for_each(|(name, figures)| grid.row([name].into_iter().chain(latency(&figures.response_ms))));
+    grid
+}
+
+pub fn cas_latency(summary: &Summary) -> Grid {
+    let (mut grid, cas) =
+        (Grid::new(1, ["CASWrite latency, ms", "attempts", "share"].into_iter().chain(LATENCY)), &summary.cas);
+    let mut row = |name: &str, attempts, times: &Latency| {
+        if attempts > 0 {
+            grid.row(
+                [name.to_owned(), count(attempts), percent(attempts, cas.attempts)].into_iter().chain(latency(times)),
+            );
+        }
+    };
+    row("all", cas.attempts, &cas.latency_ms);
+    for (outcome, times) in &cas.latency_by_outcome_ms {
+        let attempts = match outcome {
+            AttemptOutcome::Applied | AttemptOutcome::Acknowledged => cas.applied,
+            AttemptOutcome::Rejected => cas.rejected,
+            AttemptOutcome::Failed => cas.failed,
+            AttemptOutcome::Unknown => cas.unknown,
+        };
+        row(outcome.word(), attempts, times);
+    }
+    for (name, figures) in summary.operations.iter().filter(|(_, figures)| figures.cas.attempts < cas.attempts) {
+        row(&format!("of {name}"), figures.cas.attempts, &figures.cas.latency_ms);
+    }
+    grid
+}
+
+/// Operations by their contention retries, in ever wider steps.
+pub fn retry_steps(figures: &OperationFigures) -> [(&'static str, u64); 6] {
+    [("0", 0..=0), ("1", 1..=1), ("2", 2..=2), ("3-4", 3..=4), ("5-8", 5..=8), ("9+", 9..=u32::MAX)]
+        .map(|(label, retries)| (label, figures.retry_histogram.range(retries).map(|(_, operations)| operations).sum()))
+}
+
+pub fn coordinators(summary: &Summary) -> Grid {
+    let mut grid =
+        Grid::new(3, ["coordinator", "dc", "variant", "attempts", "share", "timeouts", "CAS p50", "CAS p99"]);
+    let all = summary.cluster.nodes.iter().map(|node| node.attempts).sum();
+    for node in &summary.cluster.nodes {
+        let (facts, cas) = (&node.facts, node.cas_latency_ms);
+        let words = [facts.address.clone(), facts.dc.clone(), known(facts.paxos_variant)];
+        let figures =
+            [count(node.attempts), percent(node.attempts, all), count(node.timeouts), number(cas.p50), number(cas.p99)];
+        grid.row(words.into_iter().chain(figures));
+    }
+    grid
+}
+
+pub fn settings(summary: &Summary) -> Grid {
+    let mut grid = Grid::new(3, ["node", "version", "purging", "timeouts: CAS", "write", "read"]);
+    for facts in summary.cluster.nodes.iter().map(|node| &node.facts) {
+        let timeouts = [&facts.cas_contention_timeout, &facts.write_request_timeout, &facts.read_request_timeout];
+        let words = [facts.address.clone(), known(facts.version.as_ref()), known(facts.paxos_state_purging)];
+        grid.row(words.into_iter().chain(timeouts.map(|timeout| known(timeout.as_ref()))));
+    }
+    grid
+}
+
+pub fn hot_keys(summary: &Summary, most: usize) -> Grid {
+    let mut grid = Grid::new(1, ["operation", "key", "attempts", "no success"]);
+    let of_entries =
+        summary.operations.iter().flat_map(|(name, figures)| figures.hot_keys.iter().map(move |hot| (name, hot)));
+    let mut keys: Vec<_> = of_entries.collect();
+    keys.sort_by_key(|(_, hot)| std::cmp::Reverse(hot.attempts));
+    for (name, hot) in keys.into_iter().take(most) {
+        grid.row([name.clone(), hot.key.to_string(), count(hot.attempts), percent(hot.unsuccessful, hot.attempts)]);
+    }
+    grid
+}
+
+pub fn known(fact: Option<impl ToString>) -> String {
+    fact.map_or_else(|| "?".into(), |fact| fact.to_string())
+}

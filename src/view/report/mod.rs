@@ -1,0 +1,5 @@
+//! What reports say, in no particular form.
+
+pub mod check;
+pub mod grids;
+pub mod run;

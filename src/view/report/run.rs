@@ -1,0 +1,150 @@
+//! The report of one run.
+
+use std::collections::BTreeSet;
+
+use super::{check, grids};
+use crate::results::{Pace, Reason, RunRecord, Summary};
+use crate::view::document::{Document, Grid};
+use crate::view::format::{count, number, percent, seconds, tallied, with_unit};
+
+pub fn document(record: &RunRecord, summary: &Summary) -> Document {
+    let mut document = Document::titled(title(summary));
+    add_set_up(&mut document, record, summary);
+    add_figures(&mut document, summary);
+    check::add(&mut document, record, &summary.check.report);
+    add_judgement(&mut document, summary);
+    document
+}
+
+pub fn title(summary: &Summary) -> String {
+    let ending = match summary.ended {
+        Reason::Completed => "",
+        Reason::Interrupted => ", interrupted",
+        Reason::ClusterLost => ", cluster lost",
+        Reason::Unfinished => ", unfinished",
+    };
+    format!("{}: {:.1} s measured{ending}", summary.name, summary.duration_s)
+}
+
+/// "3 nodes, Cassandra 5.0.9, Paxos v1"
+pub fn cluster(record: &RunRecord) -> String {
+    let nodes = &record.cluster.nodes;
+    let all = |facts: BTreeSet<String>| grids::known(facts.into_iter().reduce(|a, b| format!("{a} and {b}")));
+    format!(
+        "{} {}node{}, Cassandra {}, Paxos {}",
+        nodes.len(),
+        if record.cluster.lab.is_some() { "lab " } else { "" },
+        if nodes.len() == 1 { "" } else { "s" },
+        all(nodes.iter().filter_map(|node| node.version.clone()).collect()),
+        all(nodes.iter().filter_map(|node| node.paxos_variant).map(|variant| variant.to_string()).collect()),
+    )
+}
+
+fn pace(pace: &Pace) -> String {
+    match pace.target_rate {
+        Some(rate) => format!(
+            "open loop at {rate}/s, reached {}/s, at most {} in flight",
+            number(pace.achieved_rate),
+            pace.concurrency
+        ),
+        None => format!("closed loop, {} in flight", pace.concurrency),
+    }
+}
+
+pub fn add_set_up(document: &mut Document, record: &RunRecord, summary: &Summary) {
+    document.paragraph(format!(
+        "{}. Keyspace {} {{{}}}.",
+        cluster(record),
+        record.cluster.keyspace,
+        record.cluster.replication
+    ));
+    for group in &summary.load {
+        document.paragraph(format!("{}: {}.", group.operations.join(", "), pace(group)));
+    }
+    let mut grid = Grid::new(6, ["operation", "contention", "serial", "commit", "routing", "on_unknown"]);
+    for entry in &record.entries {
+        let routing = entry.dc.as_ref().map_or(entry.routing.to_string(), |dc| format!("{} in {dc}", entry.routing));
+        let levels = [entry.serial.to_string(), entry.commit.to_string(), routing, entry.on_unknown.to_string()];
+        grid.row([entry.name.clone(), entry.keys.clone()].into_iter().chain(levels));
+    }
+    document.grid(grid);
+    let faults: Vec<_> =
+        summary.faults.iter().map(|timed| format!("{} at {}", timed.fault, seconds(timed.at_ns))).collect();
+    if !faults.is_empty() {
+        document.paragraph(format!("Faults, from the start of the warm-up: {}.", faults.join(", ")));
+    }
+}
+
+pub fn add_figures(document: &mut Document, summary: &Summary) {
+    let (total, cas, loader) = (&summary.total, &summary.cas, &summary.loader);
+    document.heading("Operations");
+    document.grid(grids::operations(summary));
+    document.grid(grids::response_time(summary));
+    for (label, counts) in [
+        ("Errors", tallied(&total.errors)),
+        ("Warnings", tallied(&total.warnings)),
+        ("Counts", tallied(&total.figures)),
+    ] {
+        if !counts.is_empty() {
+            document.paragraph(format!("{label}: {counts}."));
+        }
+    }
+
+    if cas.attempts > 0 {
+        document.heading("Conditional attempts");
+        document.grid(grids::cas_latency(summary));
+        let steps = grids::retry_steps(total).into_iter().filter(|(_, operations)| *operations > 0);
+        let steps: Vec<_> =
+            steps.map(|(retries, operations)| format!("{retries}: {}", percent(operations, total.count))).collect();
+        document.paragraph(format!("Operations by contention retries: {}.", steps.join(", ")));
+        let kinds = if cas.timeouts > 0 { tallied(&cas.timeouts_by_kind) } else { "none".into() };
+        document.paragraph(format!("Timeouts: {kinds}."));
+    }
+    if cas.unknown > 0 {
+        let [unknown, applied, not_applied, unresolved, reads, fences] = [
+            cas.unknown,
+            cas.resolved_applied,
+            cas.resolved_not_applied,
+            cas.unresolved,
+            total.settling.reads,
+            total.settling.fences,
+        ]
+        .map(count);
+        document.paragraph(format!(
+            "Unknown: {unknown}, of which {applied} applied, {not_applied} did not, and {unresolved} are unresolved. \
+             Settling took {reads} reads and {fences} fences."
+        ));
+    }
+
+    document.heading("Nodes and loader");
+    document.grid(grids::coordinators(summary));
+    document.grid(grids::settings(summary));
+    let open = summary.load.iter().any(|group| group.target_rate.is_some());
+    let lag = if open {
+        format!(", lag {} ms at p50 and {} at p99", number(loader.lag_ms.p50), number(loader.lag_ms.p99))
+    } else {
+        String::new()
+    };
+    document.paragraph(format!(
+        "Loader: {} s of CPU, busiest thread {:.0}% busy{lag}.",
+        number(loader.cpu_s),
+        100.0 * loader.busiest_thread
+    ));
+}
+
+pub fn add_judgement(document: &mut Document, summary: &Summary) {
+    if !summary.thresholds.is_empty() {
+        document.heading("Thresholds");
+        let mut grid = Grid::new(2, ["result", "threshold", "measured"]);
+        for result in &summary.thresholds {
+            let measured = with_unit(result.value, result.threshold.subject.measure.unit());
+            grid.row([if result.passed { "passed" } else { "FAILED" }.into(), result.threshold.to_string(), measured]);
+        }
+        document.grid(grid);
+    }
+    document.heading("Findings");
+    if summary.findings.is_empty() {
+        document.paragraph("Nothing in this run calls for action.");
+    }
+    summary.findings.iter().for_each(|finding| document.advice(&finding.text, &finding.next_step));
+}

@@ -1,0 +1,49 @@
+//! A document for a terminal.
+
+use super::document::{Block, Document, Grid};
+
+const WIDTH: usize = 100;
+
+pub fn render(document: &Document) -> String {
+    render_within(document, WIDTH)
+}
+
+pub fn render_within(document: &Document, width: usize) -> String {
+    let wrapping =
+        || textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation).break_words(false);
+    let wrap = |text: &str, first, rest| textwrap::fill(text, wrapping().initial_indent(first).subsequent_indent(rest));
+    let mut lines = vec![document.title.clone()];
+    let mut previous: Option<&Block> = None;
+    for block in &document.blocks {
+        let apart = |block: &Block| matches!(block, Block::Grid(_) | Block::Lines(_));
+        let gap = previous
+            .is_some_and(|previous| !matches!(previous, Block::Heading(_)) && (apart(previous) || apart(block)));
+        if gap || matches!(block, Block::Heading(_)) {
+            lines.push(String::new());
+        }
+        lines.push(match block {
+            Block::Heading(text) => text.clone(),
+            Block::Paragraph(text) => wrap(text, "  ", "  "),
+            Block::Grid(grid) => textwrap::indent(&grid_lines(grid).join("\n"), "  "),
+            Block::Lines(text) => textwrap::indent(text, "  "),
+            Block::Advice { text, next_step } => {
+                format!("{}\n{}", wrap(text, "  * ", "    "), wrap(next_step, "    Next: ", "    "))
+            }
+        });
+        previous = Some(block);
+    }
+    // Some of the text comes from profiles and servers, and must not steer the terminal.
+    lines.join("\n").replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+/// The header, then each row, with the columns aligned.
+pub fn grid_lines(grid: &Grid) -> Vec<String> {
+    let widths = grid.widths();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            if column < grid.word_columns { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+        });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    [&grid.header].into_iter().chain(&grid.rows).map(line).collect()
+}

@@ -1,0 +1,34 @@
+//! The checker's state, with the evidence of any anomaly.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::shapes::{framed, lines};
+use crate::model::{Doubt, Verdict};
+use crate::view::document::Document;
+use crate::view::report::check;
+use crate::view::text;
+use crate::view::tui::app::Scene;
+
+pub fn verdict(scene: &Scene) -> Span<'static> {
+    let (check, palette) = (&scene.snapshot.summary.check, scene.palette);
+    match check.verdict {
+        Verdict::Violated => Span::styled("VIOLATED", palette.bad().bold().reversed()),
+        Verdict::Off => Span::styled("off", palette.quiet()),
+        // The audit is still to come.
+        _ if check.report.doubts.iter().all(|doubt| *doubt == Doubt::NotAudited) => {
+            Span::styled("valid so far", palette.good())
+        }
+        _ => Span::styled("inconclusive", palette.notable()),
+    }
+}
+
+pub fn render(frame: &mut Frame, area: Rect, scene: &Scene, scroll: u16) {
+    let (report, mut document) = (&scene.snapshot.summary.check.report, Document::default());
+    document.paragraph(check::coverage(report));
+    check::add_anomalies(&mut document, &scene.snapshot.record, report);
+    let text = text::render_within(&document, area.width.saturating_sub(3).into());
+    let rows = [Line::from(vec!["  ".into(), verdict(scene)])].into_iter().chain(text.lines().map(Line::from));
+    lines(frame, area, framed("Check", scene.palette), rows.collect(), scroll);
+}

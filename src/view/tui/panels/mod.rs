@@ -1,0 +1,17 @@
+//! One file for each panel, and the few shapes that they share.
+
+pub mod check;
+pub mod footer;
+pub mod header;
+pub mod help;
+pub mod hot_keys;
+pub mod latency;
+pub mod nodes;
+pub mod operations;
+pub mod outcomes;
+pub mod rates;
+pub mod retries;
+pub mod throughput;
+pub mod timeouts;
+
+mod shapes;

@@ -1,0 +1,14 @@
+//! Each node, with its variant and the attempts that it coordinated.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::shapes::{framed, lines, tables};
+use crate::view::report::grids;
+use crate::view::tui::app::Scene;
+
+pub fn render(frame: &mut Frame, area: Rect, scene: &Scene, scroll: u16) {
+    let both = [grids::coordinators(&scene.snapshot.summary), grids::settings(&scene.snapshot.summary)];
+    let room = (scroll == 0).then(|| area.height.saturating_sub(2));
+    lines(frame, area, framed("Nodes", scene.palette), tables(&both, room), scroll);
+}

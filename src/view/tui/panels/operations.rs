@@ -1,0 +1,26 @@
+//! Each entry of the mix.
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::Fill;
+use ratatui::layout::{Layout, Rect};
+
+use super::shapes::{framed, lines, tables};
+use crate::view::report::grids;
+use crate::view::tui::app::Scene;
+
+/// From this width on, the latencies stand beside the counts.
+const WIDE: u16 = 170;
+/// Below this height it is a strip of the overview, which does not scroll.
+const TALL: u16 = 16;
+
+pub fn render(frame: &mut Frame, area: Rect, scene: &Scene, scroll: u16) {
+    let summary = &scene.snapshot.summary;
+    let all = [grids::operations(summary), grids::response_time(summary), grids::cas_latency(summary)];
+    let room = (area.height < TALL).then(|| area.height.saturating_sub(2));
+    if area.width < WIDE {
+        return lines(frame, area, framed("Operations", scene.palette), tables(&all, room), scroll);
+    }
+    let [left, right] = Layout::horizontal([Fill(1); 2]).areas(area);
+    lines(frame, left, framed("Operations", scene.palette), tables(&all[..1], room), scroll);
+    lines(frame, right, framed("Latency", scene.palette), tables(&all[1..], room), scroll);
+}

@@ -1,0 +1,35 @@
+//! How conditional attempts ended; for a mix without them, how operations did.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::shapes::{bars, framed, lines};
+use crate::stats::Phase;
+use crate::view::format::count;
+use crate::view::tui::app::Scene;
+
+pub fn render(frame: &mut Frame, area: Rect, scene: &Scene) {
+    let (total, cas, palette) = (&scene.snapshot.summary.total, &scene.snapshot.summary.cas, scene.palette);
+    if cas.attempts == 0 {
+        let rows = [
+            ("ok", total.ok, palette.good()),
+            ("failed", total.failed, palette.bad()),
+            ("unknown", total.unknown, palette.doubtful()),
+        ];
+        return lines(frame, area, framed("Outcomes", palette), bars(&rows, total.count, area), 0);
+    }
+    let rows = [
+        ("applied", cas.applied, palette.good()),
+        ("rejected", cas.rejected, palette.notable()),
+        ("failed", cas.failed, palette.bad()),
+        ("unknown", cas.unknown, palette.doubtful()),
+    ];
+    let mut rows = bars(&rows, cas.attempts, area);
+    // The warm-up's resolutions are counted apart.
+    if cas.unknown > 0 && scene.snapshot.latest.phase != Phase::Warmup {
+        rows.push(Line::from(format!("  {} had applied", count(cas.resolved_applied))));
+        rows.push(Line::from(format!("  {} unresolved", count(cas.unresolved))));
+    }
+    lines(frame, area, framed("CAS attempts", palette), rows, 0);
+}

@@ -1,0 +1,76 @@
+//! Where each panel goes.
+//!
+//! ```text
+//! header: profile, cluster, verdict, progress
+//! +- rates ---+- CASWrite latency ------------+   a wide screen adds the throughput chart,
+//! +- outcomes +- retries -+- timeouts --------+   and a tall one the operations, nodes and hot keys
+//! footer: tabs and keys
+//! ```
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::widgets::{Paragraph, Wrap};
+
+use super::app::{App, Scene, Tab};
+use super::panels::{
+    check, footer, header, help, hot_keys, latency, nodes, operations, outcomes, rates, retries, throughput, timeouts,
+};
+
+const SMALLEST: (u16, u16) = (60, 20);
+
+pub fn draw(frame: &mut Frame, app: &App) {
+    let area = frame.area();
+    if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+        let text = format!("The run goes on. This screen needs {}x{}; q stops.", SMALLEST.0, SMALLEST.1);
+        return frame.render_widget(Paragraph::new(text).wrap(Wrap { trim: true }), area);
+    }
+    let [top, body, bottom] = Layout::vertical([Length(2), Fill(1), Length(1)]).areas(area);
+    footer::render(frame, bottom, app);
+    match app.scene() {
+        None => frame.render_widget("Waiting for the first interval...", top),
+        Some(scene) => {
+            header::render(frame, top, scene, app.interrupt.is_raised());
+            match app.tab {
+                Tab::Overview => overview(frame, body, scene),
+                Tab::Operations => operations::render(frame, body, scene, app.scroll),
+                Tab::Nodes => nodes_and_keys(frame, body, scene, app.scroll),
+                Tab::Check => check::render(frame, body, scene, app.scroll),
+            }
+        }
+    }
+    if app.help {
+        help::render(frame, body, app.palette);
+    }
+}
+
+fn overview(frame: &mut Frame, area: Rect, scene: &Scene) {
+    let (wide, summary) = (area.width >= 150, &scene.snapshot.summary);
+    let table_rows = (summary.operations.len() + 1).max(summary.cluster.nodes.len()).clamp(6, 12) as u16 + 3;
+    let table_rows = if area.height >= 24 + 2 * table_rows { table_rows } else { 0 };
+    let [charts, counts, entries, cluster] =
+        Layout::vertical([Fill(1), Length(8), Length(table_rows), Length(table_rows)]).areas(area);
+
+    let [left, middle, right] = Layout::horizontal([Length(30), Fill(1), Fill(wide.into())]).areas(charts);
+    rates::render(frame, left, scene);
+    latency::render(frame, middle, scene);
+    throughput::render(frame, right, scene);
+
+    let [left, middle, right] =
+        Layout::horizontal([Length(if wide { 60 } else { 30 }), Fill(1), Fill(1)]).areas(counts);
+    outcomes::render(frame, left, scene);
+    retries::render(frame, middle, scene);
+    timeouts::render(frame, right, scene);
+
+    operations::render(frame, entries, scene, 0);
+    let [left, right] = Layout::horizontal([Fill(1), Fill(wide.into())]).areas(cluster);
+    nodes::render(frame, left, scene, 0);
+    hot_keys::render(frame, right, scene);
+}
+
+fn nodes_and_keys(frame: &mut Frame, area: Rect, scene: &Scene, scroll: u16) {
+    let wanted = 2 * scene.snapshot.summary.cluster.nodes.len().min(100) as u16 + 5;
+    let [top, bottom] = Layout::vertical([Length(wanted.min(area.height - 6)), Fill(1)]).areas(area);
+    nodes::render(frame, top, scene, scroll);
+    hot_keys::render(frame, bottom, scene);
+}

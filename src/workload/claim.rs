@@ -1,0 +1,74 @@
+//! `claim`: take a name with `INSERT ... IF NOT EXISTS`.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::Context;
+use super::attempt::{Attempt, pair_in};
+use super::catalogue::{Catalogue, StatementId, using_ttl};
+use super::keys::Generations;
+use super::register::{Fence, Register, Written};
+use crate::check::RowRules;
+use crate::model::{Action, Key, OperationOutcome, Pair, nanos};
+use crate::profile::Entry;
+
+pub struct Claim {
+    pub register: Register,
+    pub table: String,
+    insert: StatementId,
+    generations: Arc<Generations>,
+}
+
+impl Claim {
+    pub fn new(catalogue: &mut Catalogue, entry: &Entry, generations: Arc<Generations>) -> Self {
+        let table = catalogue.table("claims", "key uuid PRIMARY KEY, request uuid, payload blob");
+        let ttl = using_ttl(entry.ttl);
+        let insert = format!("INSERT INTO {table} (key, request, payload) VALUES (?, ?, ?) IF NOT EXISTS{ttl}");
+        let insert = catalogue.write("claim and fence", insert);
+        let read =
+            catalogue.read("settle and audit", entry.serial, format!("SELECT request FROM {table} WHERE key = ?"));
+        catalogue.rules =
+            Some(RowRules { written_once: true, pair_ttl_ns: entry.ttl.map(nanos), ..RowRules::default() });
+        Self { register: Register::with(read, Fence::Claim(insert)), table, insert, generations }
+    }
+
+    /// The name now open in a chosen slot: its generation, then the slot.
+    pub fn open_name(&self, context: &Context) -> Key {
+        let slot = context.choose_key();
+        Key { index: u64::from(self.generations.current(slot.index)) << 32 | slot.index, ..slot }
+    }
+
+    /// Opens a fresh name in its place, so that the load never decays into rejections.
+    pub fn close(&self, name: Key) {
+        self.generations.advance(name.index & u64::from(u32::MAX), (name.index >> 32) as u32);
+    }
+
+    pub async fn operate(&self, context: &mut Context<'_>) -> OperationOutcome {
+        let name = self.open_name(context);
+        let outcome = self.claim(context, name).await;
+        self.close(name);
+        outcome
+    }
+
+    async fn claim(&self, context: &mut Context<'_>, key: Key) -> OperationOutcome {
+        let mut lost = SmallVec::<[_; 1]>::new();
+        loop {
+            let id = context.new_request();
+            let values = (context.partition(key), id.uuid(), context.payload());
+            let request = context.request(self.insert, &values);
+            let attempt = Attempt { id, key, action: Action::Swap, expected: Pair::ABSENT, request };
+            match self.register.write(context, attempt).await {
+                Written::Applied | Written::Fenced => return OperationOutcome::Ok,
+                Written::Rejected(rows) if lost.contains(&pair_in(&rows).request) => return OperationOutcome::Ok,
+                Written::Rejected(_) => return OperationOutcome::Rejected,
+                Written::Ended(outcome) => return outcome,
+                Written::Lost => lost.push(id),
+                Written::Ignored => {}
+            }
+            if !context.retry().await {
+                return OperationOutcome::GaveUp;
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! A plan's workloads, shared by all load threads.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::Context;
+use super::cas_update::CasUpdate;
+use super::catalogue::Catalogue;
+use super::claim::Claim;
+use super::delete_if::DeleteIf;
+use super::keys::Generations;
+use super::lease::Lease;
+use super::read::Read;
+use super::read_check_write::ReadCheckWrite;
+use super::register::Register;
+use super::unknowns::Unknown;
+use super::update_if_exists::UpdateIfExists;
+use super::write::Write;
+use crate::check::{RowRules, earliest_expiry};
+use crate::cluster::TableDefinition;
+use crate::model::{Nanos, OperationOutcome, Start};
+use crate::profile::{Entry, Operation, Plan};
+
+pub struct Mix {
+    pub plan: Plan,
+    /// For each entry.
+    pub catalogues: Vec<Catalogue>,
+    pub(super) workloads: Vec<Workload>,
+    /// For each entry's rows, what the checker needs to know; `None` where they hold no pair.
+    pub rows: Vec<Option<RowRules>>,
+    /// Whether every node is known to order its serial reads.
+    pub reads_ordered: bool,
+    /// Tell the checker of every attempt, for the history, and not only of those that it follows.
+    pub full_history: bool,
+}
+
+pub(super) enum Workload {
+    Claim(Claim),
+    CasUpdate(CasUpdate),
+    UpdateIfExists(UpdateIfExists),
+    DeleteIf(DeleteIf),
+    Lease(Lease),
+    Read(Read),
+    Write(Write),
+    ReadCheckWrite(ReadCheckWrite),
+}
+
+impl Mix {
+    pub fn new(plan: Plan) -> Self {
+        let mut shared = HashMap::new();
+        let (mut catalogues, mut workloads) = (Vec::new(), Vec::new());
+        let mut rows: Vec<Option<RowRules>> = vec![None; plan.entries.len()];
+        for entry in &plan.entries {
+            let owner = usize::from(entry.rows);
+            let generations =
+                || shared.entry(owner).or_insert_with(|| Arc::new(Generations::new(plan.entries[owner].keys))).clone();
+            let mut catalogue = Catalogue::new(&plan.keyspace, entry);
+            workloads.push(Workload::new(&mut catalogue, entry, generations));
+            if let Some(rules) = catalogue.rules {
+                rows[owner] = Some(rows[owner].map_or(rules, |others| others.shared_with(rules)));
+            }
+            catalogues.push(catalogue);
+        }
+        Self { plan, catalogues, workloads, rows, reads_ordered: false, full_history: false }
+    }
+
+    pub fn keyspaces(&self) -> Vec<String> {
+        vec![self.plan.keyspace.clone()]
+    }
+
+    pub fn tables(&self) -> Vec<TableDefinition> {
+        let mut tables: Vec<_> = self.catalogues.iter().flat_map(|catalogue| catalogue.tables.clone()).collect();
+        tables.sort_by(|a, b| a.name.cmp(&b.name));
+        tables.dedup();
+        tables
+    }
+
+    pub(super) fn is_followed(&self, rows: u16) -> bool {
+        self.full_history || self.rows[usize::from(rows)].is_some()
+    }
+
+    /// Whether a write, had it applied, could not have expired by `now`.
+    pub(super) fn still_shows(&self, write: &Start, now: Nanos) -> bool {
+        let ttl = self.rows[usize::from(write.key.rows)].and_then(|rules| rules.pair_ttl_ns);
+        ttl.is_none_or(|ttl| now < earliest_expiry(write.time, ttl))
+    }
+}
+
+impl Workload {
+    fn new(catalogue: &mut Catalogue, entry: &Entry, generations: impl FnOnce() -> Arc<Generations>) -> Self {
+        match entry.operation {
+            Operation::Claim => Self::Claim(Claim::new(catalogue, entry, generations())),
+            Operation::CasUpdate => Self::CasUpdate(CasUpdate::new(catalogue, entry)),
+            Operation::UpdateIfExists { missing } => {
+                Self::UpdateIfExists(UpdateIfExists::new(catalogue, entry, generations(), missing))
+            }
+            Operation::DeleteIf { on_column } => Self::DeleteIf(DeleteIf::new(catalogue, entry, on_column)),
+            Operation::Lease { renewals, resource } => Self::Lease(Lease::new(catalogue, entry, renewals, resource)),
+            Operation::Read { versioned } => Self::Read(Read::new(catalogue, entry, versioned)),
+            Operation::Write => Self::Write(Write::new(catalogue, entry)),
+            Operation::ReadCheckWrite { form, clock_behind } => {
+                Self::ReadCheckWrite(ReadCheckWrite::new(catalogue, entry, generations(), form, clock_behind))
+            }
+        }
+    }
+
+    pub async fn operate(&self, context: &mut Context<'_>) -> OperationOutcome {
+        match self {
+            Self::Claim(workload) => workload.operate(context).await,
+            Self::CasUpdate(workload) => workload.operate(context).await,
+            Self::UpdateIfExists(workload) => workload.operate(context).await,
+            Self::DeleteIf(workload) => workload.operate(context).await,
+            Self::Lease(workload) => workload.operate(context).await,
+            Self::Read(workload) => workload.operate(context).await,
+            Self::Write(workload) => workload.operate(context).await,
+            Self::ReadCheckWrite(workload) => workload.operate(context).await,
+        }
+    }
+
+    pub fn register(&self) -> Option<&Register> {
+        match self {
+            Self::Claim(Claim { register, .. })
+            | Self::CasUpdate(CasUpdate { register, .. })
+            | Self::DeleteIf(DeleteIf { register, .. })
+            | Self::Lease(Lease { register, .. }) => Some(register),
+            Self::ReadCheckWrite(workload) => Some(workload.register()),
+            Self::UpdateIfExists(_) | Self::Read(_) | Self::Write(_) => None,
+        }
+    }
+
+    pub async fn settle(&self, context: &Context<'_>, unknown: &Unknown) {
+        if let Some(register) = self.register() {
+            register.settle(context, unknown).await;
+        } else if let Self::UpdateIfExists(workload) = self {
+            workload.settle(context, unknown).await;
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! One file for each operation: its schema, its statements, and how it settles an unknown attempt.
+//!
+//! An operation is an async function over a [`Context`], and reads like the application code that it imitates.
+
+mod attempt;
+mod cas_update;
+mod catalogue;
+mod claim;
+mod closing;
+mod context;
+mod delete_if;
+mod keys;
+mod lease;
+mod mix;
+mod read;
+mod read_check_write;
+mod register;
+mod unknowns;
+mod update_if_exists;
+mod worker;
+mod write;
+
+pub use context::Context;
+pub use mix::Mix;
+pub use worker::{Identity, Worker};
