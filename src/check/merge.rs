@@ -50,7 +50,7 @@ fn an_event_waits_for_the_slowest_thread() {
     let (mut merger, mut times) = (Merger::new(2), Vec::new());
     merger.push(0, &[at(5), at(30)], 40);
     merger.drain(|event| times.push(event.order().0));
-    assert_eq!(times, []);
+    assert!(times.is_empty());
     merger.push(1, &[at(3), at(10)], 20);
     merger.drain(|event| times.push(event.order().0));
     assert_eq!(times, [3, 5, 10]);

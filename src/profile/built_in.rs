@@ -11,4 +11,30 @@ macro_rules! built_in {
     };
 }
 
-pub const BUILT_IN: &[BuiltIn] = built_in!["quickstart", "usernames", "accounts", "leases", "hot-partition", "mixed",];
+pub const BUILT_IN: &[BuiltIn] = built_in![
+    "quickstart",
+    "usernames",
+    "accounts",
+    "leases",
+    "hot-partition",
+    "mixed",
+    "two-regions",
+    "node-failure",
+    "hazards/lost-update",
+    "hazards/lost-update-twin",
+    "hazards/two-owners",
+    "hazards/two-owners-twin",
+    "hazards/local-serial",
+    "hazards/local-serial-twin",
+    "hazards/local-serial-home-twin",
+    "hazards/mixed-writes",
+    "hazards/mixed-writes-clock",
+    "hazards/mixed-writes-twin",
+    "hazards/blind-retry",
+    "hazards/timeout-as-failure",
+    "hazards/timeout-twin",
+    "hazards/stale-read",
+    "hazards/stale-read-twin",
+    "hazards/paused-holder",
+    "hazards/paused-holder-twin",
+];

@@ -88,7 +88,13 @@ impl Register {
         };
         match context.course(&unknown) {
             // Boxed, since it is rare and would double the size of every operation's future.
-            Course::Settle => Box::pin(self.settle(context, &unknown)).await,
+            Course::Settle => {
+                let written = Box::pin(self.settle(context, &unknown)).await;
+                if matches!(written, Written::Lost) {
+                    context.disregard(&unknown);
+                }
+                written
+            }
             Course::Resend => Written::Ignored,
             Course::End(outcome) => Written::Ended(outcome),
         }

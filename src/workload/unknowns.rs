@@ -130,10 +130,15 @@ impl Context<'_> {
             OnUnknown::Retry => Course::Resend,
             OnUnknown::Fail => Course::End(OperationOutcome::Failed),
         };
+        self.disregard(unknown);
+        course
+    }
+
+    /// Notes that the operation goes on as if `unknown` had no effect.
+    pub(super) fn disregard(&mut self, unknown: &Unknown) {
         let entry = self.entry.index;
         let belief = self.belief.get_or_insert_with(|| Rc::new(Belief { entry, ..Belief::default() }));
         unknown.belief.get_or_init(|| belief.clone());
-        course
     }
 }
 

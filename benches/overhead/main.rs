@@ -1,0 +1,98 @@
+//! CPU and memory of whole loaders, side by side, against a responder that answers at once.
+//!
+//! `cargo bench --bench overhead`
+
+mod bare;
+#[path = "../../tests/support/responder.rs"]
+#[allow(dead_code)]
+mod responder;
+
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use lwt_stress::lab::Lab;
+use responder::{Responder, Service};
+use wait4::Wait4;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_lwt-stress");
+const CLAIM: &str = "INSERT INTO lwt_stress.claims (key, request, payload) VALUES (?, ?, ?) IF NOT EXISTS";
+const IN_FLIGHT: u64 = 128;
+const PAYLOAD: usize = 16;
+const SECONDS: u64 = 4;
+const ROUNDS: usize = 7;
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    if let [role, node] = &arguments[..]
+        && role == "bare"
+    {
+        return bare::run(node, Duration::from_secs(SECONDS));
+    }
+    let name = format!("bench-{}", std::process::id());
+    ensure!(
+        Command::new(BINARY).args(["lab", "up", "--topology", "1"]).env("LWT_STRESS_LAB", &name).status()?.success()
+    );
+    let lab = Lab::find_named(&name)?.context("the lab is gone")?;
+    let result = compare(&lab);
+    lab.down().and(result)
+}
+
+fn compare(lab: &Lab) -> Result<()> {
+    pin_to(0)?;
+    let responder = Responder::start(lab.cql_address(1), Service::AtOnce)?;
+    pin_to(1)?;
+    let (node, folder) = (responder.address.to_string(), tempfile::tempdir()?);
+    let profile = format!(
+        "contention: none\npayload: {PAYLOAD}\ncheck: {{audit: 100ms}}\nload: {{warmup: 0}}\nmix: [{{op: claim}}]"
+    );
+    std::fs::write(folder.path().join("claim.yaml"), profile)?;
+
+    let (mut ours, mut bare) = (Command::new(BINARY), Command::new(std::env::current_exe()?));
+    ours.args([
+        "run",
+        "claim.yaml",
+        "--nodes",
+        &node,
+        &format!("--duration={SECONDS}s"),
+        &format!("--concurrency={IN_FLIGHT}"),
+    ]);
+    bare.args(["bare", &node]);
+    // Ours first, since it creates the table.
+    let mut loaders = [("lwt-stress", ours, Vec::new()), ("bare loop", bare, Vec::new())];
+    for _ in 0..ROUNDS {
+        for (name, command, rounds) in &mut loaders {
+            let used =
+                command.current_dir(folder.path()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
+            ensure!(used.status.success(), "{name} ended with {}", used.status);
+            let cpu = (used.rusage.utime + used.rusage.stime).as_secs_f64();
+            rounds.push((1e6 * cpu / responder.take_claims() as f64, used.rusage.maxrss as f64 / 1e6));
+        }
+    }
+    println!("{:<12}{:>12}{:>10}{:>22}", "median of 7", "µs an op", "peak MB", "lwt-stress over this");
+    for (name, _, rounds) in &loaders {
+        let ratios = loaders[0].2.iter().zip(rounds).map(|(ours, theirs)| ours.0 / theirs.0);
+        let [cpu, memory] = [median(rounds.iter().map(|round| round.0)), median(rounds.iter().map(|round| round.1))];
+        println!("{name:<12}{cpu:>12.2}{memory:>10.1}{:>22.2}", median(ratios));
+    }
+    Ok(())
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Threads and processes started afterwards inherit the core.
+#[cfg(target_os = "linux")]
+fn pin_to(core: usize) -> Result<()> {
+    let mut cores = rustix::thread::CpuSet::new();
+    cores.set(core);
+    Ok(rustix::thread::sched_setaffinity(None, &cores)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn pin_to(_: usize) -> Result<()> {
+    Ok(())
+}

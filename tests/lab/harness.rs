@@ -1,0 +1,149 @@
+//! One lab at a time, shared by the tests that need its shape.
+
+use std::ops::Deref;
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use lwt_stress::cluster::Rows;
+use lwt_stress::lab::{Lab, NodeState};
+use lwt_stress::model::PaxosVariant;
+use lwt_stress::server::Request;
+use rustix::process::{Pid, Signal, kill_process};
+use scylla::client::session_builder::SessionBuilder;
+use scylla::statement::{Consistency, Statement};
+use serde_json::Value;
+
+use crate::command::{BINARY, Desk, Finished, number};
+
+/// The flags of the lab that is up, and the process that takes it down when the tests end in any way.
+static RUNNING: Mutex<Option<(String, Child)>> = Mutex::new(None);
+
+pub struct Bench {
+    desk: Desk,
+    pub lab: Lab,
+    _turn: MutexGuard<'static, Option<(String, Child)>>,
+}
+
+impl Deref for Bench {
+    type Target = Desk;
+
+    fn deref(&self) -> &Desk {
+        &self.desk
+    }
+}
+
+fn name() -> String {
+    format!("test-{}", std::process::id())
+}
+
+fn take_down(running: &mut Option<(String, Child)>) {
+    if let Some((_, mut janitor)) = running.take() {
+        janitor.wait().unwrap();
+    }
+}
+
+/// For tests that start labs of their own.
+pub fn without_lab() -> MutexGuard<'static, Option<(String, Child)>> {
+    let mut turn = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+    take_down(&mut turn);
+    turn
+}
+
+pub fn lab(flags: &str) -> Bench {
+    let (desk, mut turn) = (Desk::at_lab(&name()), RUNNING.lock().unwrap_or_else(PoisonError::into_inner));
+    let whole = |lab: &Lab| lab.status().unwrap().nodes.iter().all(|(state, _)| *state == NodeState::Running);
+    if turn.as_ref().is_none_or(|(up, _)| up != flags)
+        || !Lab::find_named(&name()).unwrap().is_some_and(|lab| whole(&lab))
+    {
+        take_down(&mut turn);
+        let mut janitor = Command::new("sh");
+        janitor.args(["-c", "trap '' INT HUP; cat; \"$0\" lab down", BINARY]).env("LWT_STRESS_LAB", name());
+        *turn = Some((
+            flags.into(),
+            janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+        ));
+        desk.run(&format!("lab up {flags}"), 0);
+    }
+    Bench { desk, lab: Lab::find_named(&name()).unwrap().unwrap(), _turn: turn }
+}
+
+impl Bench {
+    pub fn set_variant(&self, variant: PaxosVariant) {
+        let mbean = "org.apache.cassandra.db:type=StorageProxy".to_owned();
+        let request = Request::Write { mbean, attribute: "PaxosVariant", value: variant.word().into() };
+        self.lab.numbers().for_each(|node| drop(self.lab.jolokia(node).ask::<Value>(&request).unwrap()));
+    }
+
+    /// Runs `lwt-stress run ARGUMENTS` into a new folder, checks the contract's sums, and returns the summary.
+    #[track_caller]
+    pub fn measure(&self, arguments: &str, code: i32) -> Value {
+        static RUNS: AtomicU32 = AtomicU32::new(0);
+        let folder = format!("run-{}", RUNS.fetch_add(1, Ordering::Relaxed));
+        self.run(&format!("run {arguments} --out {folder}"), code);
+        summary(self, &folder)
+    }
+
+    /// Starts a run into the folder `out`, and returns once it has measured for an interval.
+    pub fn start(&self, arguments: &str, out: &str) -> Child {
+        let child = self.command(&format!("run {arguments} --out {out}")).spawn().unwrap();
+        wait_for("a measured interval", || has_measured(self, out));
+        child
+    }
+
+    pub fn query(&self, cql: &str) -> Rows {
+        let mut statement = Statement::new(cql);
+        statement.set_consistency(Consistency::All);
+        lwt_stress::run::runtime().unwrap().block_on(async {
+            let session = SessionBuilder::new().known_node_addr(self.lab.cql_address(1)).build().await.unwrap();
+            Rows::new(session.query_unpaged(statement, ()).await.unwrap())
+        })
+    }
+
+    /// The sum of the versions that one run left in a table.
+    pub fn versions(&self, table: &str, summary: &Value) -> f64 {
+        let rows = self.query(&format!("SELECT key, version FROM lwt_stress.{table}"));
+        let run = summary["run_id"].as_str().unwrap();
+        let all = rows.column::<uuid::Uuid>("key").zip(rows.column::<i64>("version"));
+        all.filter(|(key, _)| key.unwrap().simple().to_string().starts_with(run))
+            .map(|(_, version)| version.unwrap() as f64)
+            .sum()
+    }
+}
+
+pub fn has_measured(desk: &Desk, out: &str) -> bool {
+    std::fs::read_to_string(desk.path(out).join("intervals.csv")).is_ok_and(|rows| rows.contains("measure"))
+}
+
+#[track_caller]
+pub fn summary(desk: &Desk, folder: &str) -> Value {
+    let summary = desk.json(&format!("{folder}/summary.json"));
+    let sum =
+        |of: &str, parts: &[&str]| parts.iter().map(|part| number(&summary, &format!("{of}.{part}"))).sum::<f64>();
+    assert_eq!(sum("total", &["count"]), sum("total", &["ok", "rejected", "gave_up", "failed", "unknown"]));
+    assert_eq!(sum("cas", &["attempts"]), sum("cas", &["applied", "rejected", "failed", "unknown"]));
+    assert_eq!(sum("cas", &["unknown"]), sum("cas", &["resolved_applied", "resolved_not_applied", "unresolved"]));
+    summary
+}
+
+pub fn has_finding(summary: &Value, kind: &str) -> bool {
+    summary["findings"].as_array().unwrap().iter().any(|finding| finding["kind"] == kind)
+}
+
+pub fn signal(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
+}
+
+pub fn finish(child: Child) -> Finished {
+    child.wait_with_output().unwrap().into()
+}
+
+#[track_caller]
+pub fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < Duration::from_secs(300), "waited in vain for {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}

@@ -1,0 +1,14 @@
+//! End-to-end tests on real Cassandra. Without Java or Maven they fail.
+//!
+//! Each module uses one shape of lab, which stays up while its tests run.
+
+#[path = "../support/command.rs"]
+mod command;
+mod harness;
+mod proxy;
+
+mod faults;
+mod lifecycle;
+mod one_node;
+mod three_nodes;
+mod two_regions;

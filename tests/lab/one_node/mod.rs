@@ -1,0 +1,17 @@
+//! One node: pacing, and every way in which a run can end.
+
+mod endings;
+mod files;
+mod pacing;
+mod terminal;
+
+use crate::harness::{self, Bench};
+
+fn lab() -> Bench {
+    let bench = harness::lab("--topology 1");
+    bench.write(
+        "claim.yaml",
+        "contention: none\nload: {warmup: 0, duration: 60s}\ncheck: {audit: 300ms}\nmix: [{op: claim}]",
+    );
+    bench
+}

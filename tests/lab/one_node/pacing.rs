@@ -1,0 +1,48 @@
+//! An open loop must show a stall and an overload in full.
+
+use super::lab;
+use crate::command::number;
+
+#[test]
+fn a_stall_shows_in_response_time_and_not_in_latency_or_lag() {
+    let bench = lab();
+    bench.measure("claim.yaml --duration 5s", 0);
+    let stall = "--set 'faults=[{at: 4s, fault: pause, node: 1, for: 1s}]'";
+    let summary =
+        bench.measure(&format!("claim.yaml --rate 200 --concurrency 4 --warmup 1s --duration 10s {stall}"), 0);
+    let [response, cas, lag] =
+        ["total.response_ms.p99", "cas.latency_ms.p99", "loader.lag_ms.p99"].map(|path| number(&summary, path));
+    assert!((850.0..1100.0).contains(&response) && cas < 200.0 && lag < 200.0, "{response} {cas} {lag}");
+    assert!((number(&summary, "total.count") - 2000.0).abs() <= 4.0);
+}
+
+#[test]
+fn an_overload_counts_what_never_began_and_names_the_limit() {
+    let summary = lab().measure(
+        "claim.yaml --rate 1_000_000 --concurrency 1 --warmup 500ms --duration 2s --set 'thresholds=[p50 < 500ms]'",
+        3,
+    );
+    // The warm-up's backlog is dropped, and all the rest is accounted for.
+    assert!(
+        (number(&summary, "total.count") + number(&summary, "total.not_started") - 2e6).abs() <= 2.0,
+        "{}",
+        summary["total"]
+    );
+    assert!((900.0..1100.0).contains(&number(&summary, "total.response_ms.p50")));
+    assert_eq!(summary["load"][0]["limit"], "concurrency");
+}
+
+#[test]
+fn an_entry_with_its_own_rate_keeps_it_and_a_threshold_without_samples_fails() {
+    let bench = lab();
+    bench.write(
+        "own.yaml",
+        "load: {warmup: 0, duration: 2s, concurrency: 2, threads: 3}\nthresholds: [cas.p99 < 10s]\n\
+         mix: [{op: write, weight: 3}, {op: read}, {op: write, name: paced, rate: 50}]",
+    );
+    let summary = bench.measure("own.yaml", 3);
+    let count = |name| number(&summary["operations"][name], "count");
+    assert_eq!(count("paced"), 100.0);
+    assert!((2.3..3.9).contains(&(count("write") / count("read"))));
+    assert!(summary["thresholds"][0]["value"].is_null());
+}

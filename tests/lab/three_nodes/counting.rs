@@ -1,0 +1,102 @@
+//! The counts against what is in the tables, and against what contention must do.
+
+use lwt_stress::model::PaxosVariant;
+
+use super::{BOTH, lab};
+use crate::command::number;
+use crate::harness::has_finding;
+use crate::proxy::{Proxies, hide_answers, swallow_writes};
+
+#[test]
+fn every_operation_runs_and_is_valid() {
+    for variant in BOTH {
+        let summary =
+            lab(variant).measure("mixed --warmup 1s --duration 6s --threads 2 --set contention=high --set ttl=60s", 0);
+        assert_eq!(summary["check"]["verdict"], "valid");
+        assert_eq!(summary["cluster"]["nodes"][2]["paxos_variant"], variant.word());
+        for (name, figures) in summary["operations"].as_object().unwrap() {
+            assert!(number(figures, "ok") > 0.0, "{name} under {variant}");
+        }
+        for name in ["update_if_exists", "delete_if_exists", "delete_if_column"] {
+            assert!(number(&summary["operations"][name], "rejected") > 0.0, "{name} under {variant}");
+        }
+    }
+}
+
+#[test]
+fn the_table_holds_exactly_what_took_effect() {
+    for (variant, on_unknown) in BOTH.into_iter().zip(["resolve", "defer"]) {
+        let bench = lab(variant);
+        let summary =
+            bench.measure(&format!("update.yaml --threads 4 --set contention.keys=3 --set on_unknown={on_unknown}"), 0);
+        assert!(number(&summary, "cas.rejected") > 0.0);
+        assert_eq!(number(&summary, "whole_run.unresolved"), 0.0);
+        assert_eq!(bench.versions("registers", &summary), number(&summary, "whole_run.took_effect"), "{variant}");
+    }
+}
+
+#[test]
+fn hidden_replies_and_swallowed_requests_are_all_resolved() {
+    for variant in BOTH {
+        let bench = lab(variant);
+        let proxies = Proxies::new(&bench.lab, &swallow_writes(0.08), &hide_answers(0.12));
+        let flags = "--threads 4 --duration 6s --concurrency 24 --set contention.keys=20 --set timeout=2s";
+        let summary = bench.measure(&format!("update.yaml {flags} {}", proxies.flags), 0);
+        for above_zero in ["cas.resolved_applied", "cas.resolved_not_applied", "cas.timeouts_by_kind.client_timeout"] {
+            assert!(number(&summary, above_zero) > 0.0, "{above_zero} under {variant}");
+        }
+        assert_eq!(number(&summary, "whole_run.unresolved"), 0.0, "{variant}");
+        assert_eq!(bench.versions("registers", &summary), number(&summary, "whole_run.took_effect"), "{variant}");
+    }
+}
+
+#[test]
+fn low_contention_needs_few_retries_whatever_the_threads() {
+    let bench = lab(PaxosVariant::V1);
+    for threads in [1, 4] {
+        let summary = bench.measure(&format!("update.yaml --operations 500 --threads {threads} --set check=off"), 0);
+        assert_eq!(number(&summary, "total.count"), 500.0);
+        assert!(number(&summary, "total.retried") < 25.0, "{}", summary["total"]);
+    }
+}
+
+#[test]
+fn sixteen_writers_on_one_key_get_less_done_than_one() {
+    let bench = lab(PaxosVariant::V1);
+    let [one, sixteen] = [1, 16]
+        .map(|writers| bench.measure(&format!("hot-partition --warmup 1s --duration 4s --concurrency {writers}"), 0));
+    assert!(number(&sixteen, "total.goodput") < number(&one, "total.goodput"));
+    assert_eq!(number(&one, "total.retries"), 0.0);
+    assert!(number(&sixteen, "total.retries") > 0.0 && has_finding(&sixteen, "contention"));
+}
+
+#[test]
+fn primary_routing_gives_a_key_one_coordinator_across_threads() {
+    let bench = lab(PaxosVariant::V2);
+    let coordinators = |settings: &str| {
+        let flags = "--warmup 0 --operations 40 --concurrency 2 --threads 2 --set contention=extreme";
+        let summary = bench.measure(&format!("update.yaml {flags} {settings}"), 0);
+        summary["cluster"]["nodes"].as_array().unwrap().iter().filter(|node| node["attempts"] != 0).count()
+    };
+    let one_replica = "--set keyspace=one_replica --set replication=1";
+    assert_eq!(coordinators("--set routing=primary"), 1);
+    assert_eq!(coordinators("--set routing=replica"), 3);
+    assert_eq!(coordinators(&format!("--set routing=replica {one_replica}")), 1);
+    assert_eq!(coordinators(&format!("--set routing=any {one_replica}")), 3);
+    bench.run("run update.yaml --set keyspace=one_replica --set replication=3", 1).says("has the replication {dc1: 1}");
+}
+
+#[test]
+fn commit_any_is_called_unsafe_without_repaired_purging() {
+    let summary =
+        lab(PaxosVariant::V2).measure("update.yaml --warmup 0 --operations 20 --set consistency.commit=any", 0);
+    assert!(has_finding(&summary, "unsafe_commit"));
+}
+
+#[test]
+fn a_weakened_variant_is_judged_by_what_it_promises() {
+    let bench = lab(PaxosVariant::V2WithoutReadsOrRejections);
+    let summary = bench.measure("quickstart --warmup 0 --duration 3s --set contention.keys=2", 0);
+    assert_eq!(summary["check"]["verdict"], "valid");
+    assert!(has_finding(&summary, "weakened_variant") && number(&summary, "check.unordered_reads") > 0.0);
+}

@@ -1,0 +1,35 @@
+//! The checker must catch a cluster that lies, live and again from the saved history.
+
+use lwt_stress::model::PaxosVariant;
+
+use super::lab;
+use crate::proxy::{Proxies, lie};
+
+#[test]
+fn applied_without_forwarding_is_a_violation() {
+    let bench = lab(PaxosVariant::V2);
+    // So many writes that the chance of no lie at all is 1 in 20,000.
+    let proxies = Proxies::new(&bench.lab, &lie(1.0 / 500.0), &[]);
+    let line = format!(
+        "run update.yaml --warmup 0 --operations 5000 --set contention=medium --history --out lied {}",
+        proxies.flags
+    );
+    let live = bench.run(&line, 4);
+    live.says("Check: violated").says("what happened").says("applied");
+    let evidence =
+        |text: &str| text.lines().skip_while(|line| !line.contains("Keys with an anomaly")).take(6).collect::<String>();
+    assert_eq!(evidence(&bench.run("check lied", 4).stdout), evidence(&live.stdout));
+}
+
+#[test]
+fn a_true_history_holds_every_attempt_and_is_valid_again() {
+    let bench = lab(PaxosVariant::V1);
+    bench.run("run mixed --warmup 0 --duration 2s --threads 2 --history --out true", 0);
+    bench.run("check true", 0).says("Check: valid");
+    let lines: Vec<serde_json::Value> =
+        bench.read("true/history.jsonl").lines().map(|line| line.parse().unwrap()).collect();
+    let replies = lines.iter().filter(|line| line["type"] == "reply" && line["purpose"] == "load");
+    let summary = bench.json("true/summary.json");
+    let by_node = summary["cluster"]["nodes"].as_array().unwrap().iter().map(|node| node["attempts"].as_u64().unwrap());
+    assert_eq!(replies.count() as u64, by_node.sum::<u64>());
+}

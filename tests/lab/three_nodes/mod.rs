@@ -1,0 +1,18 @@
+//! The usual lab, under both variants.
+
+mod counting;
+mod hazards;
+mod lying_proxy;
+
+use lwt_stress::model::PaxosVariant;
+
+use crate::harness::{self, Bench};
+
+const BOTH: [PaxosVariant; 2] = [PaxosVariant::V1, PaxosVariant::V2];
+
+fn lab(variant: PaxosVariant) -> Bench {
+    let bench = harness::lab("--topology 3");
+    bench.set_variant(variant);
+    bench.write("update.yaml", "load: {warmup: 1s, duration: 4s}\nmix: [{op: cas_update}]");
+    bench
+}

@@ -1,0 +1,47 @@
+//! Two data centres, 60 ms apart.
+
+use crate::command::number;
+use crate::harness::{self, Bench};
+
+fn lab() -> Bench {
+    harness::lab("--topology 2,2 --dc-delay 60ms")
+}
+
+#[test]
+fn local_serial_on_shared_keys_lets_both_regions_win() {
+    let bench = lab();
+    let summary = bench.measure("hazards/local-serial --duration 4s", 4);
+    assert!(
+        summary["findings"][0]["text"].as_str().unwrap().contains("LOCAL_SERIAL orders operations only within one")
+    );
+    let [serial, home] = ["twin", "home-twin"]
+        .map(|twin| bench.measure(&format!("hazards/local-serial-{twin} --duration 3s --set check.audit=1s"), 0));
+    assert_eq!([&serial["check"]["verdict"], &home["check"]["verdict"]], ["valid", "valid"]);
+    // Four trips between the regions, against none.
+    assert!(number(&serial, "cas.latency_by_outcome_ms.applied.p50") > 240.0);
+    assert!(number(&home, "cas.latency_by_outcome_ms.applied.p50") < 120.0);
+}
+
+#[test]
+fn a_quorum_read_can_be_stale_and_a_serial_read_cannot() {
+    let bench = lab();
+    assert!(number(&bench.measure("hazards/stale-read --duration 6s", 3), "check.stale_reads") > 0.0);
+    let twin = bench.measure("hazards/stale-read-twin --duration 4s", 0);
+    assert!(twin["check"]["verdict"] == "valid" && number(&twin, "operations.serial_read.ok") > 0.0);
+}
+
+#[test]
+fn a_local_level_is_never_guessed_a_data_centre() {
+    let bench = lab();
+    let local = "quickstart --warmup 0 --operations 30 --set consistency.serial=LOCAL_SERIAL";
+    bench.run(&format!("run {local}"), 1).says("name one with --dc (dc1, dc2)");
+    bench.run(&format!("run {local} --dc DC2"), 1).says("did you mean `dc2`?");
+    for node in bench.measure(&format!("{local} --dc dc2"), 0)["cluster"]["nodes"].as_array().unwrap() {
+        assert_eq!(node["attempts"] != 0, node["dc"] == "dc2", "{node}");
+    }
+}
+
+#[test]
+fn a_lab_of_the_wrong_shape_is_refused_with_the_command_that_fits() {
+    lab().run("run node-failure", 1).says("lwt-stress lab down && lwt-stress lab up --topology 3 --faults");
+}

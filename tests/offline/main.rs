@@ -1,0 +1,11 @@
+//! Tests that need no cluster.
+
+#[path = "../support/command.rs"]
+mod command;
+
+mod anomalies;
+mod histories;
+mod oracle;
+mod profiles;
+mod saved_runs;
+mod screens;

@@ -1,0 +1,78 @@
+//! Reports from a folder that a real run wrote. The fixture must open unchanged in every later release.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::command::{Desk, number};
+
+pub fn fixture() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")
+}
+
+fn desk_with_run() -> Desk {
+    let desk = Desk::new();
+    fs::create_dir(desk.path("run")).unwrap();
+    for name in ["run.json", "intervals.jsonl"] {
+        fs::copy(fixture().join(name), desk.path("run").join(name)).unwrap();
+    }
+    desk
+}
+
+#[test]
+fn a_saved_run_gives_the_figures_that_it_gave_live() {
+    let desk = desk_with_run();
+    insta::assert_snapshot!(desk.run("report run", 0).stdout);
+    let live: serde_json::Value = serde_json::from_slice(&fs::read(fixture().join("summary.json")).unwrap()).unwrap();
+    let again = desk.json("run/summary.json");
+    for field in ["total", "operations", "cas", "whole_run", "check", "duration_s", "server"] {
+        assert_eq!(again[field], live[field], "{field}");
+    }
+}
+
+#[test]
+fn the_rows_of_the_csv_add_up_to_the_summary() {
+    let desk = desk_with_run();
+    desk.run("report run", 0);
+    let mut reader = csv::Reader::from_path(desk.path("run/intervals.csv")).unwrap();
+    let rows: Vec<std::collections::HashMap<String, String>> = reader.deserialize().map(Result::unwrap).collect();
+    let measured = rows.iter().filter(|row| row["phase"] != "warmup" && row["operation"] != "total");
+    let attempts: f64 = measured.map(|row| row["cas_attempts"].parse::<f64>().unwrap()).sum();
+    assert_eq!(attempts, number(&desk.json("run/summary.json"), "cas.attempts"));
+}
+
+#[test]
+fn a_run_cut_off_in_a_line_still_reports() {
+    let desk = desk_with_run();
+    let lines = desk.read("run/intervals.jsonl");
+    desk.write("run/intervals.jsonl", &lines[..lines.len() / 2]);
+    desk.run("report run", 0).says("unfinished").says("Check: inconclusive");
+    assert_eq!(desk.json("run/summary.json")["complete"], false);
+}
+
+#[test]
+fn damage_and_newer_formats_are_named() {
+    let desk = desk_with_run();
+    desk.write("run/intervals.jsonl", desk.read("run/intervals.jsonl").replacen('\n', "\n{oops\n", 1));
+    desk.run("report run", 1).says("intervals.jsonl is damaged at line 2");
+    desk.write("run/run.json", r#"{"format": 999}"#);
+    desk.run("report run", 1).says("needs a newer lwt-stress");
+    desk.run("report nowhere", 1).says("is not a run's folder");
+}
+
+#[test]
+fn an_existing_folder_is_never_overwritten() {
+    let desk = desk_with_run();
+    let before = desk.read("run/run.json");
+    desk.run("run quickstart --out run --nodes 127.0.0.1:1", 2).says("never overwritten");
+    assert_eq!(desk.read("run/run.json"), before);
+}
+
+#[test]
+fn a_name_is_no_formula_in_the_csv() {
+    let desk = desk_with_run();
+    let mut record = desk.json("run/run.json");
+    record["name"] = "=HYPERLINK(\"x\",1)".into();
+    desk.write("run/run.json", record.to_string());
+    desk.run("report run", 0);
+    assert!(desk.read("run/summary.csv").lines().nth(1).unwrap().starts_with("\"'=HYPERLINK(\"\"x\"\",1)\","));
+}

@@ -1,0 +1,84 @@
+//! The TUI, drawn from a saved run.
+
+use std::sync::Arc;
+
+use lwt_stress::model::Interrupt;
+use lwt_stress::results::{IntervalFigures, Saved, Snapshot, Summary, Totals};
+use lwt_stress::stats::Phase;
+use lwt_stress::view::tui::{App, Palette, Tab, draw};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::crossterm::event::KeyCode;
+use ratatui::style::Color;
+
+use crate::saved_runs::fixture;
+
+fn snapshots() -> Vec<Snapshot> {
+    let saved = Saved::open(&fixture()).unwrap();
+    let (record, mut totals, mut snapshots) = (Arc::new(saved.record.clone()), Totals::new(&saved.record), Vec::new());
+    let each = saved.each_interval(|interval| {
+        totals.add(interval);
+        let (latest, summary) = (IntervalFigures::new(&record, interval), Summary::new(&record, &totals, None));
+        snapshots.push(Snapshot { record: record.clone(), interval: interval.clone(), latest, summary });
+        Ok(())
+    });
+    each.unwrap();
+    snapshots.retain(|snapshot| snapshot.interval.phase != Phase::Drain);
+    snapshots.pop();
+    snapshots
+}
+
+fn app(coloured: bool) -> App {
+    let mut app = App::new(Palette { coloured }, Interrupt::default());
+    snapshots().into_iter().for_each(|snapshot| app.take(snapshot));
+    app
+}
+
+fn screen(app: &App, width: u16, height: u16) -> TestBackend {
+    let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+    terminal.draw(|frame| draw(frame, app)).unwrap();
+    terminal.backend().clone()
+}
+
+#[test]
+fn each_tab_on_a_small_screen_and_the_overview_on_a_large_one() {
+    let mut app = app(true);
+    insta::assert_snapshot!("large", screen(&app, 200, 60));
+    for tab in Tab::ALL {
+        insta::assert_snapshot!(tab.word().to_lowercase(), screen(&app, 80, 24));
+        app.press(KeyCode::Tab.into());
+    }
+}
+
+#[test]
+fn every_size_draws_the_footer_or_says_what_it_needs() {
+    let mut app = app(true);
+    for key in (0..Tab::ALL.len()).map(|_| KeyCode::Tab).chain([KeyCode::Down, KeyCode::Char('?')]) {
+        app.press(key.into());
+        for (width, height) in
+            [1, 59, 60, 81, 150, 171, 400].into_iter().flat_map(|w| [1, 19, 20, 25, 43, 120].map(|h| (w, h)))
+        {
+            let text = screen(&app, width, height).to_string();
+            assert!(width == 1 || text.contains("q quit") || text.contains("The run goes on"), "{text}");
+        }
+    }
+}
+
+#[test]
+fn without_colour_no_cell_has_any() {
+    let coloured = |app| screen(&app, 200, 60).buffer().content().iter().any(|cell| cell.fg != Color::Reset);
+    assert_eq!([coloured(app(true)), coloured(app(false))], [true, false]);
+}
+
+#[test]
+fn a_frozen_screen_stands_still_and_then_catches_up() {
+    let (mut app, mut snapshots) =
+        (App::new(Palette { coloured: true }, Interrupt::default()), snapshots().into_iter());
+    app.take(snapshots.next().unwrap());
+    app.press(KeyCode::Char('f').into());
+    let frozen = screen(&app, 80, 24).to_string();
+    snapshots.for_each(|snapshot| app.take(snapshot));
+    assert_eq!(screen(&app, 80, 24).to_string(), frozen);
+    app.press(KeyCode::Char('f').into());
+    assert_eq!(screen(&app, 80, 24).to_string(), screen(&self::app(true), 80, 24).to_string());
+}
