@@ -28,7 +28,7 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(rules: Rules) -> Self {
-        let enabled = rules.judge && rules.rows.iter().any(Option::is_some);
+        let enabled = rules.judge;
         Self {
             sample: if enabled { Sample::default() } else { Sample::NOTHING },
             report: CheckReport { enabled, sample_one_in: 1, ..CheckReport::default() },
@@ -67,7 +67,9 @@ impl Checker {
     }
 
     pub fn conclude(mut self) -> CheckReport {
-        if self.report.enabled && self.report.attempts_checked == 0 {
+        if self.report.enabled
+            && self.report.attempts_checked + self.report.batches_audited + self.report.counters_audited == 0
+        {
             self.report.doubts.insert(Doubt::NothingChecked);
         }
         self.report
@@ -110,7 +112,7 @@ impl Checker {
             steps.push(attempt.step(Some(finish)));
             steps.sort_by_key(|step| step.sent_ns);
             steps.dedup_by_key(|step| step.request);
-            report.add(Anomaly { kind, key, steps });
+            report.add(Anomaly { kind, key, steps, detail: None });
             history.broken = true;
         }
 

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::exit::Exit;
 use super::terminal::say;
-use crate::model::{Doubt, Verdict};
+use crate::model::{CheckReport, Doubt, Verdict};
 use crate::results::{Saved, replay_history};
 use crate::view::document::Document;
 use crate::view::{report, text};
@@ -21,11 +21,15 @@ pub struct Command {
 
 pub fn execute(command: &Command) -> Result<Exit> {
     let saved = Saved::open(&command.folder)?;
-    let mut check = replay_history(&saved.folder)?.conclude();
-    // What the run lacked, its history lacks too.
-    let live = saved.summary().check.report;
-    check.doubts.extend(live.doubts);
-    if check.keys_audited == 0 {
+
+    let (mut checker, live) = (replay_history(&saved.folder)?, saved.summary().check.report);
+    // A history holds no rows, so what the audit of batches found is carried over, and so is what the run lacked.
+    let of_batches = live.anomalies.iter().filter(|anomaly| anomaly.detail.is_some()).cloned();
+    let mut carried = CheckReport { anomalies: Vec::new(), anomaly_counts: Default::default(), ..live.clone() };
+    of_batches.for_each(|anomaly| carried.add(anomaly));
+    checker.report().add_audit(carried);
+    let mut check = checker.conclude();
+    if check.keys_audited == 0 && check.keys > 0 {
         check.doubts.insert(Doubt::NotAudited);
     } else if check.attempts < live.attempts {
         check.doubts.insert(Doubt::HistoryCut);

@@ -7,7 +7,7 @@ use super::exit::Exit;
 use super::profile_flags::ProfileFlags;
 use super::terminal::say;
 use crate::model::Span;
-use crate::profile::{Entry, Group, Length};
+use crate::profile::{Entry, Group, Length, Operation};
 use crate::view::document::Document;
 use crate::view::text;
 use crate::workload::Mix;
@@ -65,6 +65,9 @@ fn describe_group(group: &Group, entries: &[Entry]) -> String {
 
 fn describe_entry(entry: &Entry, entries: &[Entry]) -> String {
     let mut parts = vec![entry.keys.to_string()];
+    if let Operation::Batch(batch) = entry.operation {
+        parts.push(batch.to_string());
+    }
     if usize::from(entry.rows) != entry.index {
         parts.push(format!("rows of {}", entries[usize::from(entry.rows)].name));
     }

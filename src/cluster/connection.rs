@@ -10,6 +10,7 @@ use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
 use scylla::statement::Consistency;
+use uuid::Uuid;
 
 use crate::model::nearest;
 use crate::profile::Entry;
@@ -70,6 +71,17 @@ impl Connection {
             *centres.entry(node.datacenter.clone().unwrap_or_default()).or_default() += 1;
         }
         centres
+    }
+
+    pub fn all_connected(&self) -> bool {
+        self.session.get_cluster_state().get_nodes_info().iter().all(|node| node.is_connected())
+    }
+
+    /// The host id of a key's first replica in ring order.
+    pub fn primary_replica(&self, keyspace: &str, table: &str, key: Uuid) -> Option<Uuid> {
+        let state = self.session.get_cluster_state();
+        let token = state.compute_token(keyspace, table, &(key,)).ok()?;
+        state.replica_locator().ring().get_elem_for_token(token).map(|node| node.host_id)
     }
 
     pub fn dc_of<'a>(&'a self, entry: &'a Entry) -> Option<&'a str> {

@@ -13,4 +13,4 @@ pub use connection::{Connection, Contact};
 pub use routing::take_coordinator;
 pub use rows::Rows;
 pub use schema::{Replicas, TableDefinition, identifier, keyspace_cql, qualified};
-pub use statement::{Request, StatementSpec};
+pub use statement::{Request, StatementSpec, Values, batch};

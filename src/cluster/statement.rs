@@ -8,6 +8,7 @@ use scylla::errors::ExecutionError;
 use scylla::policies::retry::FallthroughRetryPolicy;
 use scylla::response::query_result::QueryResult;
 use scylla::serialize::row::SerializeRow;
+use scylla::statement::batch::{Batch, BatchType};
 use scylla::statement::prepared::PreparedStatement;
 use scylla::statement::{Consistency, SerialConsistency};
 
@@ -15,7 +16,7 @@ use super::Connection;
 use super::connection::bounded;
 use super::routing::Router;
 use crate::model::{Level, SerialLevel};
-use crate::profile::Entry;
+use crate::profile::{BatchKind, Entry};
 
 #[derive(Debug, Clone)]
 pub struct StatementSpec {
@@ -24,16 +25,41 @@ pub struct StatementSpec {
     pub level: Level,
 }
 
+pub type Values<'a> = Box<dyn SerializeRow + Sync + 'a>;
+
 #[derive(Clone, Copy)]
 pub enum Request<'a> {
     Statement(&'a PreparedStatement, &'a (dyn SerializeRow + Sync)),
+    /// `piecewise` where the coordinator sends several mutations without a batch log.
+    Batch {
+        batch: &'a Batch,
+        values: &'a [Values<'a>],
+        piecewise: bool,
+    },
 }
 
 impl Request<'_> {
     pub fn is_serial_read(self) -> bool {
-        let Self::Statement(statement, _) = self;
+        let Self::Statement(statement, _) = self else { return false };
         matches!(statement.get_consistency(), Some(Consistency::Serial | Consistency::LocalSerial))
     }
+}
+
+/// It takes the levels and the routing of its first statement, since the driver ignores those of members.
+pub fn batch(kind: BatchKind, statements: &[&PreparedStatement], timestamp: i64) -> Batch {
+    let kind = match kind {
+        BatchKind::Logged | BatchKind::Conditional => BatchType::Logged,
+        BatchKind::Unlogged | BatchKind::Singles => BatchType::Unlogged,
+        BatchKind::Counter => BatchType::Counter,
+    };
+    let mut batch =
+        Batch::new_with_statements(kind, statements.iter().map(|statement| (*statement).clone().into()).collect());
+    if let Some(first) = statements.first() {
+        batch.set_execution_profile_handle(first.get_execution_profile_handle().cloned());
+        batch.set_consistency(first.get_consistency().unwrap_or_default());
+    }
+    batch.set_timestamp(Some(timestamp));
+    batch
 }
 
 impl Connection {
@@ -67,6 +93,7 @@ impl Connection {
     pub async fn send(&self, request: Request<'_>) -> Result<QueryResult, ExecutionError> {
         match request {
             Request::Statement(statement, values) => self.session.execute_unpaged(statement, values).await,
+            Request::Batch { batch, values, .. } => Box::pin(self.session.batch(batch, values)).await,
         }
     }
 }

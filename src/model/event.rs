@@ -11,6 +11,11 @@ pub struct Key {
     pub index: u64,
 }
 
+impl Key {
+    /// Of a read that the checker has no part in.
+    pub const NONE: Self = Self { rows: u16::MAX, index: 0 };
+}
+
 /// A row's version, and the request that wrote it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Pair {

@@ -21,5 +21,19 @@ choice! {
         FencedOffWrites = "fenced_off_writes",
         /// Unordered reads that showed less than was known when they began.
         StaleReads = "stale_reads",
+        /// Rows of the batches that ended ok.
+        Rows = "rows",
+        /// Their bytes of payload.
+        Bytes = "bytes",
+        /// Batches that were read while on their way, and how many of them showed in part.
+        BatchesWatched = "batches_watched",
+        SeenInPart = "seen_in_part",
+        /// Audited batches without a log, or singles, that stayed partial.
+        PartialBatches = "partial_batches",
+        /// Audited batches that changed an email to itself, and how many of them left no row.
+        Resets = "resets",
+        LostResets = "lost_resets",
+        /// By how much the audited counters pass what the application meant to add.
+        Overcounted = "overcounted",
     }
 }

@@ -29,6 +29,10 @@ choice! {
         BrokenChain = "broken_chain",
         TokenNotRising = "token_not_rising",
         EarlyTakeover = "early_takeover",
+        IncompleteBatch = "incomplete_batch",
+        PartialBatch = "partial_batch",
+        TornBatch = "torn_batch",
+        CounterOutOfRange = "counter_out_of_range",
     }
 }
 
@@ -47,6 +51,12 @@ impl AnomalyKind {
             Self::BrokenChain => "a write applied on top of a request that does not own the version before",
             Self::TokenNotRising => "a lease was acquired with a fencing token that had been given out before",
             Self::EarlyTakeover => "a lease was taken over before it could have expired",
+            Self::IncompleteBatch => "a batch that was acknowledged, or stored in the batch log, is not whole",
+            Self::PartialBatch => "a logged batch is neither whole nor absent, long after its replay was due",
+            Self::TornBatch => {
+                "one read showed some of the rows that a batch wrote to one partition, and not the others"
+            }
+            Self::CounterOutOfRange => "a counter is below the acknowledged sum, or above the attempted one",
         }
     }
 }
@@ -70,6 +80,9 @@ pub struct Anomaly {
     pub key: Key,
     /// The attempts that prove it, in the order they were sent.
     pub steps: Vec<Step>,
+    /// What the audit of a batch found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
 }
 
 choice! {
@@ -81,6 +94,7 @@ choice! {
         AuditFailed = "audit_failed",
         NotAudited = "not_audited",
         HistoryCut = "history_cut",
+        ReplayPending = "replay_pending",
     }
 }
 
@@ -93,6 +107,7 @@ impl Doubt {
             Self::AuditFailed => "some final reads failed",
             Self::NotAudited => "the run ended without the final reads",
             Self::HistoryCut => "the saved history holds fewer attempts than the run made",
+            Self::ReplayPending => "some logged batches are not whole yet, and a node that may replay them is down",
         }
     }
 }
@@ -113,7 +128,15 @@ pub struct CheckReport {
     /// Reads and rejections that promise no order, and how many of them were stale.
     pub unordered_reads: u64,
     pub stale_reads: u64,
-    /// Keys with an anomaly, by its kind. Only a key's first counts.
+    /// Batches that the audit could have read, and those that it did read.
+    pub batches: u64,
+    pub batches_audited: u64,
+    /// Of those, the ones that ended in an error which left their effect open.
+    pub doubtful_batches_audited: u64,
+    /// The same for counter keys.
+    pub counters: u64,
+    pub counters_audited: u64,
+    /// Keys and batches with an anomaly, by its kind. Only a key's first counts.
     pub anomaly_counts: BTreeMap<AnomalyKind, u64>,
     /// The first few, with their evidence.
     pub anomalies: Vec<Anomaly>,
@@ -135,10 +158,29 @@ impl CheckReport {
         }
     }
 
+    /// Takes in what a load thread's audit of batches has found.
+    pub fn add_audit(&mut self, audit: Self) {
+        self.batches += audit.batches;
+        self.batches_audited += audit.batches_audited;
+        self.doubtful_batches_audited += audit.doubtful_batches_audited;
+        self.counters += audit.counters;
+        self.counters_audited += audit.counters_audited;
+        self.doubts.extend(audit.doubts);
+        for anomaly in audit.anomalies {
+            self.keep(anomaly);
+        }
+        for (kind, count) in audit.anomaly_counts {
+            *self.anomaly_counts.entry(kind).or_default() += count;
+        }
+    }
+
     pub fn add(&mut self, anomaly: Anomaly) {
-        let count = self.anomaly_counts.entry(anomaly.kind).or_default();
-        *count += 1;
-        if *count == 1 || self.anomalies.len() < Self::KEPT_ANOMALIES {
+        *self.anomaly_counts.entry(anomaly.kind).or_default() += 1;
+        self.keep(anomaly);
+    }
+
+    fn keep(&mut self, anomaly: Anomaly) {
+        if self.anomalies.len() < Self::KEPT_ANOMALIES || self.anomalies.iter().all(|kept| kept.kind != anomaly.kind) {
             self.anomalies.push(anomaly);
         }
     }

@@ -12,6 +12,9 @@ use crate::model::choice;
 
 const MOST_KEYS: u64 = 1_000_000_000;
 
+/// Without contention. Enough that even a few writers reach every node.
+pub const KEYS_OF_A_WRITER: u64 = 100;
+
 pub type Contention = Shorthand<ContentionLevel, KeySpace>;
 
 choice! {

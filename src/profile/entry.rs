@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::batch;
 use super::contention::{self, ContentionLevel};
 use super::error::{Mistake, Place};
 use super::file::{Consistency, Form, Jitter, MixEntry, OnUnknown, Op, Profile, RetrySettings, Routing};
@@ -25,6 +26,9 @@ pub fn resolve_all(profile: &mut Profile) -> Result<Vec<Entry>, Mistake> {
     let mut entries: Vec<Entry> = Vec::new();
     for (index, written) in mix.iter_mut().enumerate() {
         let entry = resolve(profile, written, index)?;
+        if let Operation::Batch(settings) = &entry.operation {
+            batch::check_fit(settings, &entry, &Place::top("mix").index(index))?;
+        }
         if entries.iter().any(|earlier| earlier.name == entry.name) {
             let cause = format!("two entries are named `{}`; give this one a `name` of its own", entry.name);
             return Err(Place::top("mix").index(index).mistake(cause));
@@ -163,7 +167,15 @@ fn check_name(name: &str, place: &Place) -> Result<(), Mistake> {
 fn operation(op: Op, written: &mut MixEntry, place: &Place) -> Result<Operation, Mistake> {
     let owners: &[(&str, bool, &[Op])] = &[
         ("think", written.think.is_some(), &[Op::CasUpdate, Op::DeleteIf, Op::Lease, Op::ReadCheckWrite]),
-        ("form", written.form.is_some(), &[Op::DeleteIf, Op::ReadCheckWrite]),
+        ("form", written.form.is_some(), &[Op::DeleteIf, Op::ReadCheckWrite, Op::Batch]),
+        ("kind", written.kind.is_some(), &[Op::Batch]),
+        ("size", written.size.is_some(), &[Op::Batch]),
+        ("partitions", written.partitions.is_some(), &[Op::Batch]),
+        ("group_by_replica", written.group_by_replica.is_some(), &[Op::Batch]),
+        ("tables", written.tables.is_some(), &[Op::Batch]),
+        ("readers", written.readers.is_some(), &[Op::Batch]),
+        ("same_email", written.same_email.is_some(), &[Op::Batch]),
+        ("reset", written.reset.is_some(), &[Op::Batch]),
         ("missing", written.missing.is_some(), &[Op::UpdateIfExists]),
         ("renewals", written.renewals.is_some(), &[Op::Lease]),
         ("resource", written.resource.is_some(), &[Op::Lease]),
@@ -195,6 +207,10 @@ fn operation(op: Op, written: &mut MixEntry, place: &Place) -> Result<Operation,
         Op::SerialRead => Operation::Read { versioned: true },
         Op::Read => Operation::Read { versioned: false },
         Op::Write => Operation::Write,
+        Op::Batch => {
+            let form = form(&[Form::Rows, Form::Lookup])?;
+            Operation::Batch(batch::resolve(written, form, place)?)
+        }
         Op::ReadCheckWrite => Operation::ReadCheckWrite {
             form: form(&[Form::Update, Form::Claim, Form::Delete])?,
             clock_behind: written.clock_behind.unwrap_or_default().0,
@@ -233,7 +249,9 @@ fn share_rows(entries: &mut [Entry], mix: &[MixEntry], index: usize) -> Result<(
     if !owns_rows(owner) {
         return Err(place.mistake(format!("`{}` has no rows of its own; name the entry that owns them", owner.name)));
     }
-    let Some(table) = table_op(owner).filter(|table| tables.contains(table)) else {
+    let Some(table) =
+        table_op(owner).filter(|table| tables.contains(table) && (*table != Op::Batch || owner.is_conditional()))
+    else {
         return Err(place
             .mistake(format!("this entry uses the rows of a {}, and `{}` is a {}", tables[0], owner.name, owner.op)));
     };

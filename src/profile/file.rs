@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::batch::{BatchKind, Partitions, Reset, SizeSetting};
 use super::contention::Contention;
 use super::numbers::{Count, Number, Share};
 use super::shorthand::Shorthand;
@@ -97,7 +98,7 @@ with_settings! {
     } {
         /// The time between a read and its write, or between a lease's steps. Default: 0.
         think: Span,
-        /// For delete_if: exists or column. For read_check_write: update, claim or delete.
+        /// For delete_if: exists or column. For read_check_write: update, claim or delete. For batch: rows or lookup.
         form: Form,
         /// For update_if_exists: the share of updates after which the row is missing. Default: 10%.
         missing: Share,
@@ -107,6 +108,22 @@ with_settings! {
         resource: Guard,
         /// For read_check_write: how far the client's clock is behind. Default: 0.
         clock_behind: Span,
+        /// For batch. Default: logged.
+        kind: BatchKind,
+        /// For batch: its rows, as a number or a range. Default: 10.
+        size: SizeSetting,
+        /// For batch: the partitions that its rows are spread over. Default: 1.
+        partitions: Partitions,
+        /// For batch: choose partitions that have the same first replica. Default: false.
+        group_by_replica: bool,
+        /// For batch: write each row to this many tables, under the same key. Default: 1.
+        tables: Count,
+        /// For batch: how many a second each thread reads while they are on their way. Default: 2.
+        readers: Number,
+        /// For lookup batches: the share of moves whose new email is the old one. Default: 0%.
+        same_email: Share,
+        /// For lookup batches: how such a move is written. Default: overwrite.
+        reset: Reset,
     }
 }
 
@@ -212,6 +229,7 @@ choice! {
         Read = "read",
         Write = "write",
         ReadCheckWrite = "read_check_write",
+        Batch = "batch",
     }
 }
 
@@ -261,6 +279,8 @@ choice! {
         Update = "update",
         Claim = "claim",
         Delete = "delete",
+        Rows = "rows",
+        Lookup = "lookup",
     }
 }
 

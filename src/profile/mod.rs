@@ -1,5 +1,6 @@
 //! YAML to a validated [`Plan`], with errors that point at the line.
 
+mod batch;
 mod budget;
 mod built_in;
 mod contention;
@@ -16,8 +17,9 @@ mod resolve;
 mod schedule;
 mod shorthand;
 
+pub use batch::{Batch, BatchKind, Lookup, Reset, Size, SizeDistribution};
 pub use built_in::{BUILT_IN, BuiltIn};
-pub use contention::{Distribution, Keys};
+pub use contention::{Distribution, KEYS_OF_A_WRITER, Keys};
 pub use document::Document;
 pub use error::ProfileError;
 pub use file::{Arrivals, Form, Guard, Jitter, LabNeeds, OnUnknown, Op, Profile, Replication, Routing};

@@ -29,9 +29,8 @@ impl FromStr for Count {
             return Ok(Self(count));
         }
         match parse_number(text)? {
-            // Where a point groups thousands, 1.000 is not 1.
-            number if number.fract() == 0.0 && text.contains(['e', 'E']) => Ok(Self(number as u64)),
-            number if number >= u64::MAX as f64 => Err(format!("`{text}` is too large")),
+            // YAML reads 1e4 as a fraction. A small one is refused: where a point groups thousands, 10.000 is not 10.
+            number if number.fract() == 0.0 && number >= 1000.0 => Ok(Self(number as u64)),
             _ => Err(format!("`{text}` is not a whole number; write it without a point, as in 10_000")),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::batch::{Batch, BatchKind};
 use super::contention::Keys;
 use super::file::{Arrivals, Form, Guard, Jitter, LabNeeds, OnUnknown, Op, Profile, Replication, Routing};
 use crate::model::{Fault, Level, SerialLevel, Threshold};
@@ -88,7 +89,11 @@ pub struct Entry {
 
 impl Entry {
     pub fn is_conditional(&self) -> bool {
-        !matches!(self.operation, Operation::Read { .. } | Operation::Write | Operation::ReadCheckWrite { .. })
+        match self.operation {
+            Operation::Read { .. } | Operation::Write | Operation::ReadCheckWrite { .. } => false,
+            Operation::Batch(batch) => batch.kind == BatchKind::Conditional,
+            _ => true,
+        }
     }
 }
 
@@ -115,6 +120,7 @@ pub enum Operation {
         form: Form,
         clock_behind: Duration,
     },
+    Batch(Batch),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -51,6 +51,8 @@ impl Row {
         }
         self.optional("throughput_per_s", with_rates.then_some(figures.throughput));
         self.optional("goodput_per_s", with_rates.then_some(figures.goodput));
+        self.optional("rows_per_s", figures.rows_per_s.filter(|_| with_rates));
+        self.optional("bytes_per_s", figures.bytes_per_s.filter(|_| with_rates));
         self.latency("response", &figures.response_ms);
         for (header, count) in [
             ("cas_attempts", cas.attempts),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{CheckReport, LabShape, Level, NodeFacts, RunId, SerialLevel, Threshold, choice};
-use crate::profile::{Entry, OnUnknown, Op, Plan, Routing};
+use crate::profile::{Entry, OnUnknown, Op, Operation, Plan, Routing};
 use crate::stats::Interval;
 
 pub const FORMAT: u32 = 1;
@@ -44,6 +44,8 @@ pub struct EntryRecord {
     pub op: Op,
     pub rows: u16,
     pub keys: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<String>,
     /// Whether it sends conditional writes.
     pub conditional: bool,
     pub serial: SerialLevel,
@@ -96,6 +98,7 @@ impl RunRecord {
             op: entry.op,
             rows: entry.rows,
             keys: entry.keys.to_string(),
+            batch: if let Operation::Batch(batch) = entry.operation { Some(batch.to_string()) } else { None },
             conditional: entry.is_conditional(),
             serial: entry.serial,
             commit: entry.commit,

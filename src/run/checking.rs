@@ -18,6 +18,7 @@ const MOST_EVENTS_WAITING: usize = 1_200_000;
 enum Message {
     Events { thread: usize, events: Vec<Event>, watermark: Nanos },
     KeysToAudit { now: Nanos, reply: mpsc::Sender<Vec<Key>> },
+    Audit(Box<CheckReport>),
 }
 
 #[derive(Default)]
@@ -111,6 +112,12 @@ impl Feed {
         }
     }
 
+    pub fn send_audit(&self, audit: CheckReport) {
+        if audit != CheckReport::default() {
+            let _ = self.messages.send(Message::Audit(Box::new(audit)));
+        }
+    }
+
     pub fn has_passed(&self, moment: Nanos) -> bool {
         self.progress.has_passed(moment)
     }
@@ -127,6 +134,7 @@ fn follow(
     for message in inbox {
         match message {
             Message::KeysToAudit { now, reply } => drop(reply.send(checker.keys_to_audit(now))),
+            Message::Audit(audit) => checker.report().add_audit(*audit),
             Message::Events { thread, events, watermark } => merger.push(thread, &events, watermark),
         }
         let (mut taken, mut written) = (0, Ok(()));
@@ -146,7 +154,9 @@ fn follow(
         progress.horizon.store(merger.horizon(), Ordering::Release);
         progress.report.lock().unwrap_or_else(PoisonError::into_inner).clone_from(checker.report());
     }
-    if progress.fell_behind.load(Ordering::Relaxed) {
+    if !checker.report().enabled {
+        checker.report().doubts.clear();
+    } else if progress.fell_behind.load(Ordering::Relaxed) {
         checker.report().doubts.insert(Doubt::FellBehind);
     }
     Ok(checker.conclude())

@@ -1,6 +1,5 @@
 //! Leads a run through its phases.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, ScopedJoinHandle};
@@ -15,7 +14,7 @@ use super::faults::Faults;
 use super::load_thread::{LoadThread, Report, Start};
 use super::{Site, prepare, runtime};
 use crate::engine::Quota;
-use crate::model::{Clock, Doubt, Interrupt, Key, Nanos, PaxosVariant, RunId, nanos};
+use crate::model::{Clock, Interrupt, Key, Nanos, PaxosVariant, RunId, nanos};
 use crate::profile::Plan;
 use crate::results::{Ending, HistoryWriter, Reason, RunRecord, Saved, Snapshot, Writer};
 use crate::stats::Timetable;
@@ -99,7 +98,6 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         collector: Collector::new(record, writer),
         closes,
         reason: Reason::Completed,
-        doubts: BTreeSet::new(),
     };
     thread::scope(|scope| {
         let faults = site.lab.as_ref().map(|lab| {
@@ -112,10 +110,7 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         conducted
     })?;
 
-    let mut check = checking.conclude()?;
-    if check.enabled {
-        check.doubts.extend(conductor.doubts);
-    }
+    let check = checking.conclude()?;
     let nodes =
         if conductor.reason == Reason::Completed { runtime.block_on(connection.node_facts()) } else { Vec::new() };
     conductor.collector.end(&Ending { reason: conductor.reason, check, nodes })?;
@@ -131,7 +126,6 @@ struct Conductor<'a> {
     collector: Collector,
     closes: Vec<oneshot::Sender<Vec<Key>>>,
     reason: Reason,
-    doubts: BTreeSet<Doubt>,
 }
 
 impl Conductor<'_> {
@@ -149,7 +143,7 @@ impl Conductor<'_> {
                 Ok(Report::Fault(fault)) => self.collector.faults.push(fault),
                 Ok(Report::Drained) => loading -= 1,
                 Ok(Report::Ended { thread, result }) => {
-                    self.doubts.extend(result?);
+                    result?;
                     self.collector.end_thread(thread);
                     running -= 1;
                 }

@@ -13,7 +13,7 @@ use super::checking::{Feed, Resolutions};
 use super::cpu::CpuMeter;
 use crate::cluster::Contact;
 use crate::engine::{self, Quota};
-use crate::model::{Clock, Doubt, Interrupt, Key, Nanos, NodeFacts, nanos};
+use crate::model::{Clock, Doubt, Interrupt, Key, Nanos, NodeFacts};
 use crate::stats::{Interval, TimedFault, Timetable};
 use crate::workload::{Identity, Mix, Worker};
 
@@ -22,6 +22,8 @@ const TICK: Duration = Duration::from_millis(10);
 const FINAL_SETTLING: Duration = Duration::from_secs(20);
 /// For audit reads that are in flight when its time is up.
 const AUDIT_GRACE: Duration = Duration::from_secs(10);
+/// For the replay of the batch log too.
+const BATCH_GRACE: Duration = Duration::from_secs(240);
 
 /// What the other threads tell the one that conducts the run.
 pub enum Report {
@@ -29,7 +31,7 @@ pub enum Report {
     Intervals { thread: usize, intervals: Vec<Interval> },
     Fault(TimedFault),
     Drained,
-    Ended { thread: usize, result: Result<Option<Doubt>> },
+    Ended { thread: usize, result: Result<()> },
 }
 
 pub struct Start {
@@ -74,11 +76,7 @@ impl LoadThread {
         let _ = self.reports.send(report);
     }
 
-    async fn work(
-        &self,
-        started: oneshot::Receiver<Start>,
-        closing: oneshot::Receiver<Vec<Key>>,
-    ) -> Result<Option<Doubt>> {
+    async fn work(&self, started: oneshot::Receiver<Start>, closing: oneshot::Receiver<Vec<Key>>) -> Result<()> {
         let worker =
             Worker::connect(self.identity, self.mix.clone(), &self.contact, self.nodes.clone(), self.timetable.clone());
         let worker = Rc::new(worker.await?);
@@ -94,6 +92,7 @@ impl LoadThread {
                 worker.events.replace(Vec::with_capacity(capacity + capacity / 4)),
                 if last { Nanos::MAX } else { now },
             );
+            feed.send_audit(worker.findings.take());
             let mut intervals = worker.recorder.borrow_mut().take(now, last);
             if let Some(first) = intervals.first_mut() {
                 first.busiest_thread_ns = cpu.borrow_mut().lap();
@@ -112,17 +111,18 @@ impl LoadThread {
             }
             std::future::pending().await
         };
-        let doubt = tokio::select! {
-            doubt = self.load_and_close(&worker, &feed, closing) => doubt?,
+        tokio::select! {
+            closed = self.load_and_close(&worker, &feed, closing) => closed?,
+            never = worker.watch_batches() => never,
             never = shipping => never,
             never = resolving => never,
-        };
+        }
         while let Ok((request, resolution)) = resolutions.try_recv() {
             worker.resolve(request, resolution);
         }
         worker.accept_presumptions();
         ship(true);
-        Ok(doubt)
+        Ok(())
     }
 
     async fn load_and_close(
@@ -130,26 +130,25 @@ impl LoadThread {
         worker: &Rc<Worker>,
         feed: &Feed,
         closing: oneshot::Receiver<Vec<Key>>,
-    ) -> Result<Option<Doubt>> {
+    ) -> Result<()> {
         engine::drive(worker, self.quota.clone(), &self.interrupt).await?;
         self.tell(Report::Drained);
         let keys = closing.await?;
         self.bounded(FINAL_SETTLING, worker.settle_the_rest()).await;
 
-        let mut doubt = None;
         if let Some(check) = self.mix.plan.check {
-            let audit = worker.audit(&keys, worker.now() + nanos(check.audit));
-            doubt = match self.bounded(check.audit + AUDIT_GRACE, audit).await {
-                Some(true) => None,
-                None if self.interrupt.is_urgent() => Some(Doubt::NotAudited),
-                _ => Some(Doubt::AuditFailed),
-            };
+            let keys = self.bounded(check.audit + AUDIT_GRACE, worker.audit(&keys, check.audit));
+            let batches = self.bounded(2 * check.audit + BATCH_GRACE, worker.audit_batches(check.audit));
+            if tokio::join!(keys, batches) != (Some(()), Some(())) {
+                let doubt = if self.interrupt.is_urgent() { Doubt::NotAudited } else { Doubt::AuditFailed };
+                worker.doubt(doubt);
+            }
         }
         let now = worker.now();
         while !feed.has_passed(now) {
             tokio::time::sleep(TICK / 4).await;
         }
-        Ok(doubt)
+        Ok(())
     }
 
     /// `None` if time ran out, or the user will not wait.

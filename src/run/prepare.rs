@@ -42,7 +42,7 @@ pub fn rules(mix: &Mix, run: RunId, nodes: &[NodeFacts]) -> Rules {
         run,
         loader: 0,
         alone: true,
-        judge: mix.plan.check.is_some(),
+        judge: mix.plan.check.is_some() && mix.is_checkable(),
         reads_ordered: mix.reads_ordered,
         rejections_ordered: all_promise(&mix.plan, nodes, PaxosVariant::orders_rejections),
         most_keys: mix.plan.check.map_or(0, |check| check.keys),

@@ -38,12 +38,24 @@ pub fn render_within(document: &Document, width: usize) -> String {
 
 /// The header, then each row, with the columns aligned.
 pub fn grid_lines(grid: &Grid) -> Vec<String> {
-    let widths = grid.widths();
+    grid_lines_within(grid, usize::MAX)
+}
+
+/// Closes the gaps if need be, and then leaves out whole columns, since half a number misleads.
+pub fn grid_lines_within(grid: &Grid, room: usize) -> Vec<String> {
+    let mut widths = grid.widths();
+    let needed = |widths: &[usize], gap: &str| {
+        widths.iter().map(|width| width + gap.len()).sum::<usize>().saturating_sub(gap.len())
+    };
+    let gap = if needed(&widths, "  ") > room { " " } else { "  " };
+    while needed(&widths, gap) > room {
+        widths.pop();
+    }
     let line = |row: &Vec<String>| {
         let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
             if column < grid.word_columns { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
         });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+        cells.collect::<Vec<_>>().join(gap).trim_end().to_owned()
     };
     [&grid.header].into_iter().chain(&grid.rows).map(line).collect()
 }

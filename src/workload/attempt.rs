@@ -4,14 +4,16 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::rc::Rc;
 
+use scylla::serialize::row::SerializeRow;
 use uuid::Uuid;
 
 use super::Context;
+use super::catalogue::StatementId;
 use super::unknowns::Unknown;
 use crate::cluster::{Failure, Request, Rows, Shape, classify, classify_warning, take_coordinator};
 use crate::model::{
     Action, AttemptKind, AttemptOutcome, Cause, Effect, Event, Finish, Key, Pair, PaxosVariant, Purpose, Reply,
-    RequestId, Start,
+    RequestId, Start, Warning,
 };
 use crate::stats::Class;
 
@@ -43,7 +45,7 @@ impl Context<'_> {
     pub(super) async fn attempt(&self, attempt: Attempt<'_>) -> Answer {
         let Attempt { id, key, action, expected, request } = attempt;
         let start = Start { time: self.worker.now(), request: id, key, action, purpose: self.purpose, expected };
-        let mut flight = Flight { context: self, start, node: None, landed: false };
+        let mut flight = Flight { context: self, start, node: None, warnings: Vec::new(), landed: false };
         flight.tell(Event::Start(start));
 
         let mut sending = pin!(self.worker.connection.send(request));
@@ -58,11 +60,7 @@ impl Context<'_> {
 
         match result {
             Ok(result) => {
-                for warning in result.warnings() {
-                    self.worker.book(self.entry.index, self.worker.now(), |tally| {
-                        *tally.warnings.at(classify_warning(warning)) += 1;
-                    });
-                }
+                flight.warnings.extend(result.warnings().map(classify_warning));
                 flight.answered(Rows::new(result))
             }
             Err(error) => {
@@ -71,6 +69,11 @@ impl Context<'_> {
                 flight.failed(classify(&error, shape(action, request), runs_v2), &error)
             }
         }
+    }
+
+    /// A read that shows no pair, and so tells the checker nothing.
+    pub(super) async fn inspect(&self, statement: StatementId, values: &(dyn SerializeRow + Sync)) -> Option<Rows> {
+        self.read(Key::NONE, self.request(statement, values)).await
     }
 
     /// `None` if the read failed.
@@ -87,7 +90,8 @@ fn shape(action: Action, request: Request<'_>) -> Shape {
     match (action.kind(), request) {
         (AttemptKind::Cas, _) => Shape::Conditional,
         (AttemptKind::Read | AttemptKind::SerialRead, _) => Shape::Read,
-        (AttemptKind::Write, Request::Statement(..)) => Shape::AtomicWrite,
+        (AttemptKind::Write, Request::Batch { piecewise: true, .. }) => Shape::PiecewiseWrite,
+        (AttemptKind::Write, _) => Shape::AtomicWrite,
     }
 }
 
@@ -96,6 +100,7 @@ struct Flight<'a> {
     context: &'a Context<'a>,
     start: Start,
     node: Option<usize>,
+    warnings: Vec<Warning>,
     landed: bool,
 }
 
@@ -142,6 +147,7 @@ impl Flight<'_> {
             *tally.entries[entry.index].causes.at((class, cause)) += 1;
         }
         if purpose == Purpose::Load {
+            self.warnings.iter().for_each(|warning| *tally.entries[entry.index].warnings.at(*warning) += 1);
             if let Some(node) = self.node.map(|node| &mut tally.nodes[node]) {
                 *node.attempts.at(outcome) += 1;
                 node.timeouts += u64::from(cause.is_some_and(Cause::is_timeout));

@@ -1,15 +1,17 @@
-//! What a worker does after the load: settle what is still unknown, then read the keys a last time.
+//! What a worker does beside and after the load: watch batches, settle what is still unknown, and audit.
 
-use std::cell::Cell;
 use std::time::Duration;
 
+use futures::future::join_all;
 use futures::{StreamExt, stream};
 
+use super::batch::Batches;
+use super::mix::Workload;
 use super::{Context, Worker};
-use crate::model::{Key, Nanos, Purpose};
+use crate::model::{Doubt, Key, Purpose, nanos};
 
-const AT_ONCE: usize = 32;
-const AUDIT_TRIES: u32 = 4;
+pub(super) const AT_ONCE: usize = 32;
+const READ_TRIES: u32 = 4;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 
 impl Worker {
@@ -26,30 +28,57 @@ impl Worker {
         .await;
     }
 
-    /// Reads keys in their order until `deadline`. The checker judges what they show. False if a read kept failing.
-    pub async fn audit(&self, keys: &[Key], deadline: Nanos) -> bool {
-        let all_read = Cell::new(true);
-        let in_time = keys.iter().enumerate().take_while(|(index, _)| *index == 0 || self.now() < deadline);
-        stream::iter(in_time)
-            .for_each_concurrent(AT_ONCE, async |(_, key)| {
-                if !self.audit_key(*key).await {
-                    all_read.set(false);
-                }
-            })
-            .await;
-        all_read.get()
+    /// Reads keys in their order until the time is up. The checker judges what they show.
+    pub async fn audit(&self, keys: &[Key], budget: Duration) {
+        self.within(budget, keys, async |key| {
+            let owner = usize::from(key.rows);
+            let context = Context::new(self, owner, 0).apart(Purpose::Audit);
+            if let Some(register) = self.mix.workloads[owner].register()
+                && persist(|| register.read_serially(&context, *key)).await.is_none()
+            {
+                self.doubt(Doubt::AuditFailed);
+            }
+        })
+        .await;
     }
 
-    async fn audit_key(&self, key: Key) -> bool {
-        let owner = usize::from(key.rows);
-        let Some(register) = self.mix.workloads[owner].register() else { return false };
-        let context = Context::new(self, owner, 0).apart(Purpose::Audit);
-        for _ in 0..AUDIT_TRIES {
-            if register.read_serially(&context, key).await.is_some() {
-                return true;
-            }
-            tokio::time::sleep(PAUSE_AFTER_ERROR).await;
-        }
-        false
+    /// Never returns.
+    pub async fn watch_batches<T>(&self) -> T {
+        join_all(self.batches().map(async |(batches, context)| batches.watch(&context).await)).await;
+        std::future::pending().await
     }
+
+    pub async fn audit_batches(&self, budget: Duration) {
+        join_all(self.batches().map(async |(batches, context)| batches.audit(&context, budget).await)).await;
+    }
+
+    fn batches(&self) -> impl Iterator<Item = (&Batches, Context<'_>)> {
+        let workloads = self.mix.workloads.iter().enumerate().filter(|_| self.mix.plan.check.is_some());
+        workloads.filter_map(|(entry, workload)| match workload {
+            Workload::Batch(batches) => Some((batches, Context::new(self, entry, 0).apart(Purpose::Audit))),
+            _ => None,
+        })
+    }
+
+    pub fn doubt(&self, doubt: Doubt) {
+        self.findings.borrow_mut().doubts.insert(doubt);
+    }
+
+    /// Works through `items` until the time is up, and at least on the first.
+    pub(super) async fn within<'a, T>(&self, budget: Duration, items: &'a [T], work: impl AsyncFn(&'a T)) {
+        let deadline = self.now() + nanos(budget);
+        let in_time = items.iter().enumerate().take_while(|(index, _)| *index == 0 || self.now() < deadline);
+        stream::iter(in_time).for_each_concurrent(AT_ONCE, |(_, item)| work(item)).await;
+    }
+}
+
+/// Tries a read a few times.
+pub(super) async fn persist<T, F: Future<Output = Option<T>>>(read: impl Fn() -> F) -> Option<T> {
+    for _ in 1..READ_TRIES {
+        if let Some(found) = read().await {
+            return Some(found);
+        }
+        tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+    }
+    read().await
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rand::RngExt;
 use scylla::serialize::row::SerializeRow;
+use scylla::statement::prepared::PreparedStatement;
 use uuid::Uuid;
 
 use super::Worker;
@@ -58,6 +59,10 @@ impl<'a> Context<'a> {
         Key { rows: self.entry.rows, index }
     }
 
+    pub(super) fn key_after(&self, key: Key) -> Key {
+        Key { index: self.worker.choosers[self.entry.index].after(key.index), ..key }
+    }
+
     /// The value of the key's `key` column.
     pub(super) fn partition(&self, key: Key) -> Uuid {
         self.worker.identity.run.uuid(key.rows, key.index)
@@ -80,11 +85,17 @@ impl<'a> Context<'a> {
     where
         'a: 'b,
     {
-        Request::Statement(&self.worker.prepared[self.entry.index][statement.0], values)
+        Request::Statement(self.prepared(statement), values)
+    }
+
+    pub(super) fn prepared(&self, statement: StatementId) -> &'a PreparedStatement {
+        &self.worker.prepared[self.entry.index][statement.0]
     }
 
     pub(super) fn count(&self, figure: Figure, count: u64) {
-        self.worker.book(self.entry.index, self.worker.now(), |tally| *tally.figures.at(figure) += count);
+        if count > 0 {
+            self.worker.book(self.entry.index, self.worker.now(), |tally| *tally.figures.at(figure) += count);
+        }
     }
 
     pub(super) async fn think(&self) {

@@ -6,10 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rand::{Rng, RngExt};
 use rand_distr::Zipf;
 
-use crate::profile::{Distribution, Keys};
-
-/// Enough that even a few writers reach every node.
-const KEYS_OF_A_WRITER: u64 = 100;
+use crate::profile::{Distribution, KEYS_OF_A_WRITER, Keys};
 
 /// One thread's way through an entry's keys.
 pub struct Chooser {
@@ -29,6 +26,14 @@ impl Chooser {
             _ => None,
         };
         Self { keys, zipf, next: turn.into(), stride: turns }
+    }
+
+    /// The next of the keys that the same writer could have chosen, round and round.
+    pub fn after(&self, key: u64) -> u64 {
+        match self.keys {
+            Keys::Shared { count, .. } => (key + 1) % count,
+            _ => key - key % KEYS_OF_A_WRITER + (key + 1) % KEYS_OF_A_WRITER,
+        }
     }
 
     /// Always below 2^32.

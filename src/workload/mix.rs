@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Context;
+use super::batch::Batches;
 use super::cas_update::CasUpdate;
 use super::catalogue::Catalogue;
 use super::claim::Claim;
@@ -43,6 +44,7 @@ pub(super) enum Workload {
     Read(Read),
     Write(Write),
     ReadCheckWrite(ReadCheckWrite),
+    Batch(Batches),
 }
 
 impl Mix {
@@ -75,8 +77,13 @@ impl Mix {
         tables
     }
 
+    pub fn is_checkable(&self) -> bool {
+        self.rows.iter().any(Option::is_some)
+            || self.workloads.iter().any(|workload| matches!(workload, Workload::Batch(_)))
+    }
+
     pub(super) fn is_followed(&self, rows: u16) -> bool {
-        self.full_history || self.rows[usize::from(rows)].is_some()
+        self.full_history || self.rows.get(usize::from(rows)).is_some_and(Option::is_some)
     }
 
     /// Whether a write, had it applied, could not have expired by `now`.
@@ -98,6 +105,7 @@ impl Workload {
             Operation::Lease { renewals, resource } => Self::Lease(Lease::new(catalogue, entry, renewals, resource)),
             Operation::Read { versioned } => Self::Read(Read::new(catalogue, entry, versioned)),
             Operation::Write => Self::Write(Write::new(catalogue, entry)),
+            Operation::Batch(settings) => Self::Batch(Batches::new(catalogue, entry, settings)),
             Operation::ReadCheckWrite { form, clock_behind } => {
                 Self::ReadCheckWrite(ReadCheckWrite::new(catalogue, entry, generations(), form, clock_behind))
             }
@@ -114,6 +122,8 @@ impl Workload {
             Self::Read(workload) => workload.operate(context).await,
             Self::Write(workload) => workload.operate(context).await,
             Self::ReadCheckWrite(workload) => workload.operate(context).await,
+            // Boxed, since its future is by far the largest.
+            Self::Batch(workload) => Box::pin(workload.operate(context)).await,
         }
     }
 
@@ -124,6 +134,7 @@ impl Workload {
             | Self::DeleteIf(DeleteIf { register, .. })
             | Self::Lease(Lease { register, .. }) => Some(register),
             Self::ReadCheckWrite(workload) => Some(workload.register()),
+            Self::Batch(workload) => workload.register(),
             Self::UpdateIfExists(_) | Self::Read(_) | Self::Write(_) => None,
         }
     }

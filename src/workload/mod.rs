@@ -3,6 +3,7 @@
 //! An operation is an async function over a [`Context`], and reads like the application code that it imitates.
 
 mod attempt;
+mod batch;
 mod cas_update;
 mod catalogue;
 mod claim;

@@ -4,7 +4,7 @@
 //! checker can show what goes wrong, also beside conditional writers.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use scylla::serialize::row::SerializeRow;
 
@@ -98,9 +98,8 @@ impl ReadCheckWrite {
 
         let expected = pair_in(&row);
         let Swap { id, version, request, .. } = Swap::new(context, expected);
-        let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let (timestamp, payload) =
-            (since_epoch.saturating_sub(self.clock_behind).as_micros() as i64, context.payload());
+            (context.worker.timestamp() - self.clock_behind.as_micros() as i64, context.payload());
         let (statement, values, outcome): (_, &(dyn SerializeRow + Sync), _) = match self.target {
             Target::Update { update, .. } => {
                 (update, &(timestamp, version, request, payload, partition), OperationOutcome::Ok)

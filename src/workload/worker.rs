@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -9,11 +10,13 @@ use rand::{Rng, SeedableRng};
 use scylla::statement::prepared::PreparedStatement;
 
 use super::Mix;
+use super::batch::Ledger;
 use super::keys::Chooser;
 use super::unknowns::Unknowns;
 use crate::cluster::{Connection, Contact};
-use crate::model::{Clock, Event, Nanos, NodeFacts, RequestId, RunId};
+use crate::model::{CheckReport, Clock, Event, Nanos, NodeFacts, RequestId, RunId};
 use crate::stats::{EntryTally, Recorder, Timetable};
+use tokio::sync::Notify;
 
 /// Payloads are cut from this much more noise than they need, so that they do not compress away.
 const SPARE_NOISE: usize = 128 * 1024;
@@ -42,14 +45,19 @@ pub struct Worker {
     pub recorder: RefCell<Recorder>,
     /// For the checker, in order of time.
     pub events: RefCell<Vec<Event>>,
+    /// What this thread's audit has found since the checker last heard.
+    pub findings: RefCell<CheckReport>,
     pub random: RefCell<Xoshiro256PlusPlus>,
     clock: OnceCell<Clock>,
     sequence: Cell<u64>,
+    last_timestamp: Cell<i64>,
     pub(super) connection: Connection,
     pub(super) nodes: Vec<NodeFacts>,
     /// For each entry.
     pub(super) prepared: Vec<Vec<PreparedStatement>>,
     pub(super) choosers: Vec<Chooser>,
+    pub(super) ledgers: Vec<RefCell<Ledger>>,
+    pub(super) batch_handed_over: Notify,
     pub(super) noise: Vec<u8>,
     pub(super) unknowns: Unknowns,
 }
@@ -81,6 +89,10 @@ impl Worker {
             random: random.into(),
             clock: OnceCell::new(),
             sequence: Cell::new(0),
+            last_timestamp: Cell::new(0),
+            findings: RefCell::default(),
+            ledgers: plan.entries.iter().map(|_| RefCell::default()).collect(),
+            batch_handed_over: Notify::new(),
             connection,
             nodes,
             prepared,
@@ -102,6 +114,13 @@ impl Worker {
 
     pub fn book(&self, entry: usize, now: Nanos, write: impl FnOnce(&mut EntryTally)) {
         write(&mut self.recorder.borrow_mut().at(now).entries[entry]);
+    }
+
+    /// The client's clock in microseconds, always rising, as drivers stamp their writes.
+    pub(super) fn timestamp(&self) -> i64 {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64;
+        self.last_timestamp.set(now.max(self.last_timestamp.get() + 1));
+        self.last_timestamp.get()
     }
 
     pub(super) fn new_request(&self) -> RequestId {

@@ -39,3 +39,25 @@ fn a_cut_and_a_pause_break_no_promise_and_are_undone() {
     assert_eq!(number(&summary, "whole_run.unresolved"), 0.0);
     assert_eq!(bench.run("lab status", 0).stdout.matches("running").count(), 3);
 }
+
+#[test]
+fn through_a_kill_logged_batches_are_whole_or_absent_and_others_stay_partial() {
+    let bench = lab();
+    bench.write(
+        "kill.yaml",
+        "keyspace: one_replica\nreplication: 1\nload: {warmup: 0, duration: 6s}\ncheck: {audit: 3s}\n\
+         faults: [{at: 2s, fault: kill, node: 2, for: 2s}]\nx-rows: &rows {op: batch, size: 6, partitions: 6, concurrency: 8}\n\
+         mix: [{<<: *rows, name: logged}, {<<: *rows, name: unlogged, kind: unlogged}, \
+               {op: batch, name: singles, kind: singles, form: lookup, concurrency: 8}]",
+    );
+    let summary = bench.measure("kill.yaml", 0);
+    assert_eq!(summary["check"]["verdict"], "valid");
+    let logged = &summary["operations"]["logged"];
+    assert!(
+        number(logged, "attempts.write.unknown") > 0.0 && logged["figures"]["partial_batches"].is_null(),
+        "{logged}"
+    );
+    for name in ["unlogged", "singles"] {
+        assert!(number(&summary["operations"][name], "figures.partial_batches") > 0.0);
+    }
+}

@@ -103,7 +103,7 @@ impl Bench {
 
     /// The sum of the versions that one run left in a table.
     pub fn versions(&self, table: &str, summary: &Value) -> f64 {
-        let rows = self.query(&format!("SELECT key, version FROM lwt_stress.{table}"));
+        let rows = self.query(&format!("SELECT key, version FROM lwt_stress.{table} PER PARTITION LIMIT 1"));
         let run = summary["run_id"].as_str().unwrap();
         let all = rows.column::<uuid::Uuid>("key").zip(rows.column::<i64>("version"));
         all.filter(|(key, _)| key.unwrap().simple().to_string().starts_with(run))

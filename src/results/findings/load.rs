@@ -82,7 +82,9 @@ impl Inquiry<'_> {
             Cause::PaxosTimeout => {
                 "Lower the contention or the load, or let `on_unknown: resolve` find out what happened."
             }
-            Cause::Refused | Cause::BatchTooLarge => "Change the profile to what the server accepts.",
+            // It has a finding of its own.
+            Cause::BatchTooLarge => return,
+            Cause::Refused => "Change the profile to what the server accepts.",
             _ => "Lower the load, and read the nodes' logs.",
         };
         let message = self.totals.all.messages.get(&cause).map(|message| format!(": {message}")).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! The few things about a run that its user should act on, each with a next step.
 
+mod batches;
 mod cluster;
 mod correctness;
 mod load;
@@ -17,6 +18,10 @@ choice! {
         UnsafeCommit = "unsafe_commit",
         HiddenEffects = "hidden_effects",
         ZombieWrites = "zombie_writes",
+        LostResets = "lost_resets",
+        Overcounted = "overcounted",
+        PartialBatches = "partial_batches",
+        BatchTooLarge = "batch_too_large",
         Errors = "errors",
         RateNotReached = "rate_not_reached",
         LoaderBusy = "loader_busy",
@@ -27,6 +32,8 @@ choice! {
         GaveUp = "gave_up",
         Timeouts = "timeouts",
         Contention = "contention",
+        BatchWarnings = "batch_warnings",
+        SeenInPart = "seen_in_part",
         AppliedAfterUnavailable = "applied_after_unavailable",
         StaleReads = "stale_reads",
         EmptyReads = "empty_reads",
@@ -61,6 +68,7 @@ pub fn find(record: &RunRecord, totals: &Totals, ending: Option<&Ending>, summar
     inquiry.about_correctness();
     inquiry.about_the_load();
     inquiry.about_the_cluster();
+    inquiry.about_batches();
     inquiry.findings.sort_by_key(|finding| finding.kind);
     inquiry.findings
 }

@@ -24,7 +24,7 @@ pub fn add(document: &mut Document, record: &RunRecord, report: &CheckReport) {
 
 pub fn add_anomalies(document: &mut Document, record: &RunRecord, report: &CheckReport) {
     if report.verdict() == Verdict::Violated {
-        document.paragraph(format!("Keys with an anomaly: {}.", tallied(&report.anomaly_counts)));
+        document.paragraph(format!("Anomalies: {}.", tallied(&report.anomaly_counts)));
     }
     let mut kinds = HashSet::new();
     for anomaly in report.anomalies.iter().filter(|anomaly| kinds.insert(anomaly.kind)).take(SHOWN_KINDS) {
@@ -35,7 +35,10 @@ pub fn add_anomalies(document: &mut Document, record: &RunRecord, report: &Check
             anomaly.kind,
             anomaly.kind.meaning()
         ));
-        document.lines(timeline(anomaly));
+        if !anomaly.steps.is_empty() {
+            document.lines(timeline(anomaly));
+        }
+        anomaly.detail.iter().for_each(|detail| document.paragraph(detail));
     }
 }
 
@@ -45,7 +48,10 @@ pub fn coverage(report: &CheckReport) -> String {
     }
     let [checked, attempts, keys, audited] =
         [report.attempts_checked, report.attempts, report.keys, report.keys_audited].map(count);
-    let mut text = format!("Checked {checked} of {attempts} attempts, warm-up and settling included.");
+    let mut text = String::new();
+    if report.attempts > 0 {
+        text += &format!("Checked {checked} of {attempts} attempts, warm-up and settling included.");
+    }
     if report.sample_one_in > 1 {
         text += &format!(
             " There were too many keys to hold, so one in {} was chosen by hash.",
@@ -57,7 +63,19 @@ pub fn coverage(report: &CheckReport) -> String {
         let how = if sampled { ", chosen by hash, in the time of `check.audit`" } else { "" };
         text += &format!(" Final serial reads covered {audited} of {keys} keys{how}.");
     }
-    text
+    for (audited, all, what) in [
+        (report.batches_audited, report.batches, "batches"),
+        (report.counters_audited, report.counters, "counter keys"),
+    ] {
+        if all > 0 {
+            let sample = if audited < all { ", a sample" } else { "" };
+            text += &format!(" The audit read {} of {} {what}{sample}.", count(audited), count(all));
+        }
+    }
+    if report.doubtful_batches_audited > 0 {
+        text += &format!(" {} of them had ended unknown.", count(report.doubtful_batches_audited));
+    }
+    text.trim_start().to_owned()
 }
 
 /// Bars keep the order of events, not their distances, so that a microsecond shows beside a minute.

@@ -1,7 +1,7 @@
 //! The tables of a summary, which the TUI shows too.
 
 use crate::model::AttemptOutcome;
-use crate::results::{OperationFigures, Summary};
+use crate::results::{OperationFigures, RunRecord, Summary};
 use crate::stats::Latency;
 use crate::view::document::Grid;
 use crate::view::format::{count, number, percent};
@@ -34,6 +34,17 @@ pub fn operations(summary: &Summary) -> Grid {
 pub fn response_time(summary: &Summary) -> Grid {
     let mut grid = Grid::new(1, ["response time, ms"].into_iter().chain(LATENCY));
     entries(summary).for_each(|(name, figures)| grid.row([name].into_iter().chain(latency(&figures.response_ms))));
+    grid
+}
+
+pub fn batches(record: &RunRecord, summary: &Summary) -> Grid {
+    let mut grid = Grid::new(2, ["batch", "shape", "batches/s", "rows/s", "kB/s"]);
+    for (entry, figures) in record.entries.iter().zip(summary.operations.values()) {
+        if let Some(shape) = &entry.batch {
+            let rates = [figures.goodput, figures.rows_per_s.unwrap_or(0.0), figures.bytes_per_s.unwrap_or(0.0) / 1e3];
+            grid.row([entry.name.clone(), shape.clone()].into_iter().chain(rates.map(number)));
+        }
+    }
     grid
 }
 

@@ -10,7 +10,7 @@ use crate::view::format::{count, number, percent, seconds, tallied, with_unit};
 pub fn document(record: &RunRecord, summary: &Summary) -> Document {
     let mut document = Document::titled(title(summary));
     add_set_up(&mut document, record, summary);
-    add_figures(&mut document, summary);
+    add_figures(&mut document, record, summary);
     check::add(&mut document, record, &summary.check.report);
     add_judgement(&mut document, summary);
     document
@@ -75,11 +75,12 @@ pub fn add_set_up(document: &mut Document, record: &RunRecord, summary: &Summary
     }
 }
 
-pub fn add_figures(document: &mut Document, summary: &Summary) {
+pub fn add_figures(document: &mut Document, record: &RunRecord, summary: &Summary) {
     let (total, cas, loader) = (&summary.total, &summary.cas, &summary.loader);
     document.heading("Operations");
     document.grid(grids::operations(summary));
     document.grid(grids::response_time(summary));
+    document.grid(grids::batches(record, summary));
     for (label, counts) in [
         ("Errors", tallied(&total.errors)),
         ("Warnings", tallied(&total.warnings)),

@@ -17,7 +17,7 @@ fn applied_without_forwarding_is_a_violation() {
     let live = bench.run(&line, 4);
     live.says("Check: violated").says("what happened").says("applied");
     let evidence =
-        |text: &str| text.lines().skip_while(|line| !line.contains("Keys with an anomaly")).take(6).collect::<String>();
+        |text: &str| text.lines().skip_while(|line| !line.contains("Anomalies:")).take(6).collect::<String>();
     assert_eq!(evidence(&bench.run("check lied", 4).stdout), evidence(&live.stdout));
 }
 

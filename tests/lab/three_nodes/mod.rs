@@ -1,5 +1,6 @@
 //! The usual lab, under both variants.
 
+mod batches;
 mod counting;
 mod hazards;
 mod lying_proxy;

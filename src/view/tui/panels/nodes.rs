@@ -9,6 +9,5 @@ use crate::view::tui::app::Scene;
 
 pub fn render(frame: &mut Frame, area: Rect, scene: &Scene, scroll: u16) {
     let both = [grids::coordinators(&scene.snapshot.summary), grids::settings(&scene.snapshot.summary)];
-    let room = (scroll == 0).then(|| area.height.saturating_sub(2));
-    lines(frame, area, framed("Nodes", scene.palette), tables(&both, room), scroll);
+    lines(frame, area, framed("Nodes", scene.palette), tables(&both, area, scroll > 0), scroll);
 }

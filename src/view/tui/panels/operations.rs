@@ -15,12 +15,17 @@ const TALL: u16 = 16;
 
 pub fn render(frame: &mut Frame, area: Rect, scene: &Scene, scroll: u16) {
     let summary = &scene.snapshot.summary;
-    let all = [grids::operations(summary), grids::response_time(summary), grids::cas_latency(summary)];
-    let room = (area.height < TALL).then(|| area.height.saturating_sub(2));
+    let all = [
+        grids::operations(summary),
+        grids::batches(&scene.snapshot.record, summary),
+        grids::response_time(summary),
+        grids::cas_latency(summary),
+    ];
+    let scrolls = area.height >= TALL;
     if area.width < WIDE {
-        return lines(frame, area, framed("Operations", scene.palette), tables(&all, room), scroll);
+        return lines(frame, area, framed("Operations", scene.palette), tables(&all, area, scrolls), scroll);
     }
     let [left, right] = Layout::horizontal([Fill(1); 2]).areas(area);
-    lines(frame, left, framed("Operations", scene.palette), tables(&all[..1], room), scroll);
-    lines(frame, right, framed("Latency", scene.palette), tables(&all[1..], room), scroll);
+    lines(frame, left, framed("Operations", scene.palette), tables(&all[..2], left, scrolls), scroll);
+    lines(frame, right, framed("Latency", scene.palette), tables(&all[2..], right, scrolls), scroll);
 }

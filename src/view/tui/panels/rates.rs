@@ -16,10 +16,12 @@ pub fn render(frame: &mut Frame, area: Rect, scene: &Scene) {
     let text = |label: &str, now: String, run: String| format!("{label:<12}{now:>8}{run:>8}");
     let row =
         |label, now: Option<f64>, run: Option<f64>, style| Line::styled(text(label, number(now), number(run)), style);
-    let in_flight: u32 = record.groups.iter().map(|group| group.concurrency).sum();
+    let (open, closed): (Vec<_>, Vec<_>) = record.groups.iter().partition(|group| group.rate.is_some());
+    let in_flight =
+        closed.iter().map(|group| group.concurrency).sum::<u32>().to_string() + if open.is_empty() { "" } else { "+" };
     let target = match record.target_rate() {
         Some(rate) => row("target/s", Some(rate), Some(rate), plain),
-        None => text("in flight", in_flight.to_string(), in_flight.to_string()).into(),
+        None => text("in flight", in_flight.clone(), in_flight).into(),
     };
     let behind = record.target_rate().is_some_and(|rate| now.throughput < 0.9 * rate);
     let cpu = |cpu_s: f64, seconds: f64| (seconds > 0.0).then(|| 100.0 * cpu_s / seconds);

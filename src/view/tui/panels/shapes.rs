@@ -10,7 +10,7 @@ use ratatui::widgets::{Axis, Block, BorderType, Chart, Dataset, GraphType, Parag
 use crate::results::Point;
 use crate::view::document::Grid;
 use crate::view::format::{count, number, percent};
-use crate::view::text::grid_lines;
+use crate::view::text::grid_lines_within;
 use crate::view::tui::Palette;
 use crate::view::tui::app::Scene;
 
@@ -24,22 +24,22 @@ pub fn lines(frame: &mut Frame, area: Rect, block: Block, lines: Vec<Line>, scro
     frame.render_widget(Paragraph::new(lines).block(block).scroll((scroll.min(hidden), 0)), area);
 }
 
-pub fn table(grid: &Grid) -> Vec<Line<'static>> {
+pub fn table(grid: &Grid, area: Rect) -> Vec<Line<'static>> {
     let styled = |(row, text): (usize, String)| if row == 0 { Line::from(text).bold() } else { Line::from(text) };
-    grid_lines(grid).into_iter().enumerate().map(styled).collect()
+    grid_lines_within(grid, area.width.saturating_sub(2).into()).into_iter().enumerate().map(styled).collect()
 }
 
-/// One under another, each only if there is room for all of it or it is the first.
-pub fn tables(grids: &[Grid], room: Option<u16>) -> Vec<Line<'static>> {
+/// One under another. Unless the panel scrolls, a later one shows only if there is room for all of it.
+pub fn tables(grids: &[Grid], area: Rect, scrolls: bool) -> Vec<Line<'static>> {
     let mut lines: Vec<Line> = Vec::new();
     for grid in grids.iter().filter(|grid| !grid.rows.is_empty()) {
         if !lines.is_empty() {
-            if room.is_some_and(|room| lines.len() + grid.rows.len() + 2 > room.into()) {
+            if !scrolls && lines.len() + grid.rows.len() + 4 > area.height.into() {
                 break;
             }
             lines.push(Line::default());
         }
-        lines.extend(table(grid));
+        lines.extend(table(grid, area));
     }
     lines
 }

@@ -1,0 +1,271 @@
+//! Reads batches while they are on their way, and again at the end.
+//!
+//! A broken promise is an anomaly. What a kind does not promise is a figure.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+use rand::seq::SliceRandom;
+
+use super::ledger::{Content, Fate, Record};
+use super::lookup::Change;
+use super::{Batches, Form, Found};
+use crate::check::earliest_expiry;
+use crate::model::{Action, Anomaly, AnomalyKind, AttemptOutcome, Doubt, Figure, Level, Nanos, Span, Step, nanos};
+use crate::profile::BatchKind;
+use crate::workload::Context;
+use crate::workload::closing::{AT_ONCE, persist};
+
+const PARTS_AT_ONCE: usize = 4;
+/// How often the reader looks for a batch's first part.
+const LOOKS: usize = 4;
+/// The batch log is replayed this often, for entries older than twice the write timeout.
+const REPLAY_PERIOD: Duration = Duration::from_secs(10);
+/// After the replay window: a restarted node begins its replay late, and hands its hints over later still.
+const PATIENCE: Duration = Duration::from_secs(75);
+const PAUSE: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum State {
+    Whole,
+    Absent,
+    /// Some parts are whole, and the rest absent.
+    Partial,
+    /// A part is there in part.
+    Torn,
+}
+
+fn state(parts: &[Found]) -> State {
+    if parts.iter().all(|part| part.rows == part.of) {
+        State::Whole
+    } else if parts.iter().all(|part| part.rows == 0) {
+        State::Absent
+    } else if parts.iter().all(|part| part.rows == 0 || part.rows == part.of) {
+        State::Partial
+    } else {
+        State::Torn
+    }
+}
+
+/// The promise that a batch's final state breaks, if any.
+fn broken_promise(kind: BatchKind, fate: Fate, state: State) -> Option<AnomalyKind> {
+    match (fate, state) {
+        (Fate::Failed, State::Absent) | (Fate::Acknowledged | Fate::Logged, State::Whole) => None,
+        (Fate::Failed, _) => Some(AnomalyKind::AbortedWriteVisible),
+        (Fate::Acknowledged | Fate::Logged, _) => Some(AnomalyKind::IncompleteBatch),
+        (Fate::Unknown, State::Torn) if kind != BatchKind::Singles => Some(AnomalyKind::TornBatch),
+        (Fate::Unknown, State::Partial) if kind == BatchKind::Logged => Some(AnomalyKind::PartialBatch),
+        (Fate::Unknown, _) => None,
+    }
+}
+
+impl Batches {
+    /// Runs beside the load, one batch at a time, and adds to no operation's time.
+    pub async fn watch(&self, context: &Context<'_>) {
+        let (worker, ledger) = (context.worker, context.ledger());
+        while self.settings.readers > 0.0 && worker.now() < worker.timetable.load_end() {
+            tokio::time::sleep(Duration::from_secs_f64((1.0 / self.settings.readers).min(3600.0))).await;
+            ledger.borrow_mut().reader_waits = true;
+            let record = loop {
+                if let Some(record) = ledger.borrow().for_reader.clone() {
+                    break record;
+                }
+                worker.batch_handed_over.notified().await;
+            };
+            self.watch_one(context, &record).await;
+            ledger.borrow_mut().for_reader = None;
+        }
+    }
+
+    /// In sequence: only a part that is absent after another was present proves a view in part.
+    async fn watch_one(&self, context: &Context<'_>, record: &Record) -> Option<()> {
+        let mut parts = Vec::new();
+        for _ in 0..LOOKS {
+            parts = vec![self.read_part(context, record, 0, false).await?];
+            if parts[0].rows > 0 {
+                break;
+            }
+        }
+        if parts[0].rows > 0 {
+            parts.extend(self.read_parts(context, record, 1, false).await?);
+        }
+        context.count(Figure::BatchesWatched, 1);
+        match state(&parts) {
+            _ if self.has_expired(context, record) => {}
+            State::Torn if self.settings.kind != BatchKind::Singles => {
+                self.report(context, AnomalyKind::TornBatch, record, &parts)
+            }
+            State::Torn | State::Partial => context.count(Figure::SeenInPart, 1),
+            State::Whole | State::Absent => {}
+        }
+        Some(())
+    }
+
+    pub async fn audit(&self, context: &Context<'_>, budget: Duration) {
+        let worker = context.worker;
+        if let Form::Counters(counters) = &self.form {
+            // Another loader's increments are not in these sums.
+            let (thread, threads) = worker.identity.turn();
+            let keys: Vec<_> = counters
+                .touched()
+                .filter(|_| worker.identity.loaders == 1)
+                .skip(thread as usize)
+                .step_by(threads as usize)
+                .collect();
+            worker.findings.borrow_mut().counters += keys.len() as u64;
+            return worker
+                .within(budget, &keys, async |index| match persist(|| counters.audit(context, *index)).await {
+                    None => context.worker.doubt(Doubt::AuditFailed),
+                    Some(result) => {
+                        let mut findings = worker.findings.borrow_mut();
+                        findings.counters_audited += 1;
+                        result.err().into_iter().for_each(|anomaly| findings.add(anomaly));
+                    }
+                })
+                .await;
+        }
+
+        let mut ledger = context.ledger().take();
+        worker.findings.borrow_mut().batches += ledger.certain.offered + ledger.doubtful.offered;
+        for records in [&mut ledger.certain.records, &mut ledger.doubtful.records] {
+            records.shuffle(&mut *worker.random.borrow_mut());
+        }
+        // A write at ANY may exist only as a hint yet.
+        let patience = if context.entry.commit == Level::Any { worker.now() + nanos(PATIENCE) } else { 0 };
+        worker
+            .within(budget, &ledger.certain.records, async |record| self.audit_one(context, record, patience).await)
+            .await;
+
+        let mut patience = 0;
+        if self.settings.kind == BatchKind::Logged && !ledger.doubtful.records.is_empty() {
+            let window_end = ledger.last_doubt + nanos(replay_window(context));
+            tokio::time::sleep(Duration::from_nanos(window_end.saturating_sub(worker.now()))).await;
+            patience = worker.now() + nanos(PATIENCE);
+        }
+        let waiting = std::cell::RefCell::new(Vec::new());
+        worker
+            .within(budget, &ledger.doubtful.records, async |record| {
+                if !self.conclude(context, record, patience == 0).await {
+                    waiting.borrow_mut().push(record);
+                }
+            })
+            .await;
+        stream::iter(waiting.take())
+            .for_each_concurrent(AT_ONCE, |record| self.audit_one(context, record, patience))
+            .await;
+    }
+
+    async fn audit_one(&self, context: &Context<'_>, record: &Record, patience: Nanos) {
+        while !self.conclude(context, record, context.worker.now() >= patience).await {
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    /// False if the batch is not yet as promised, and this was not its `last` chance.
+    async fn conclude(&self, context: &Context<'_>, record: &Record, last: bool) -> bool {
+        let Some(parts) = persist(|| self.read_parts(context, record, 0, true)).await else {
+            if last {
+                context.worker.doubt(Doubt::AuditFailed);
+            }
+            return last;
+        };
+        let state = state(&parts);
+        if self.has_expired(context, record) {
+            return true;
+        } else if let Content::User { change: Change::Reset, .. } = record.content {
+            if record.fate == Fate::Acknowledged {
+                context.count(Figure::Resets, 1);
+                context.count(Figure::LostResets, (state == State::Absent).into());
+            }
+        } else if let Some(kind) = broken_promise(self.settings.kind, record.fate, state) {
+            if !last {
+                return false;
+            } else if matches!(record.fate, Fate::Unknown | Fate::Logged) && !context.worker.connection.all_connected()
+            {
+                context.worker.doubt(Doubt::ReplayPending);
+            } else {
+                self.report(context, kind, record, &parts);
+            }
+        } else if matches!(state, State::Partial | State::Torn) {
+            context.count(Figure::PartialBatches, 1);
+        }
+        let mut findings = context.worker.findings.borrow_mut();
+        findings.batches_audited += 1;
+        findings.doubtful_batches_audited += u64::from(matches!(record.fate, Fate::Unknown | Fate::Logged));
+        true
+    }
+
+    async fn read_parts(
+        &self,
+        context: &Context<'_>,
+        record: &Record,
+        from: usize,
+        finally: bool,
+    ) -> Option<Vec<Found>> {
+        let reads = stream::iter(from..self.parts(record)).map(|part| self.read_part(context, record, part, finally));
+        reads.buffered(PARTS_AT_ONCE).collect::<Vec<_>>().await.into_iter().collect()
+    }
+
+    /// A moved user's old row is as old as the user, and looks deleted once it has expired.
+    fn has_expired(&self, context: &Context<'_>, record: &Record) -> bool {
+        let born = if let Content::User { change: Change::Move | Change::Reset, .. } = record.content {
+            0
+        } else {
+            record.sent
+        };
+        let ttl = context.entry.ttl.filter(|_| self.settings.kind != BatchKind::Conditional);
+        ttl.is_some_and(|ttl| context.worker.now() >= earliest_expiry(born, nanos(ttl)))
+    }
+
+    fn report(&self, context: &Context<'_>, kind: AnomalyKind, record: &Record, parts: &[Found]) {
+        let outcome = match record.fate {
+            Fate::Failed => AttemptOutcome::Failed,
+            Fate::Unknown | Fate::Logged => AttemptOutcome::Unknown,
+            Fate::Acknowledged => AttemptOutcome::Acknowledged,
+        };
+        let reply = (record.replied > 0).then_some((record.replied, outcome));
+        let step =
+            Step { request: record.id, action: Action::Write, sent_ns: record.sent, reply, writes: None, shows: None };
+        let (found, of) = parts.iter().fold((0, 0), |(found, of), part| (found + part.rows, of + part.of));
+        let owner = if let Content::User { user, .. } = record.content { user } else { record.id };
+        let detail = format!(
+            "At {:.4} s, reads had found {found} of its {of} rows, which carry the id {}.",
+            context.worker.now() as f64 / 1e9,
+            owner.uuid().unwrap_or_default()
+        );
+        context.worker.findings.borrow_mut().add(Anomaly {
+            kind,
+            key: record.key,
+            steps: vec![step],
+            detail: Some(detail),
+        });
+    }
+}
+
+fn replay_window(context: &Context<'_>) -> Duration {
+    let timeouts =
+        context.worker.nodes.iter().filter_map(|node| node.write_request_timeout.as_ref()?.parse::<Span>().ok());
+    // Where the setting is hidden, the longest that any release ships.
+    2 * timeouts.max().unwrap_or(Span::seconds(10)).0.min(Duration::from_secs(60)) + REPLAY_PERIOD
+}
+
+#[test]
+fn each_kind_is_held_to_its_own_promise() {
+    use AnomalyKind::{AbortedWriteVisible, IncompleteBatch, PartialBatch, TornBatch};
+    use BatchKind::{Conditional, Logged, Singles, Unlogged};
+    for (kind, fate, found, expected) in [
+        (Logged, Fate::Unknown, [2, 2], None),
+        (Logged, Fate::Unknown, [0, 0], None),
+        (Logged, Fate::Unknown, [2, 0], Some(PartialBatch)),
+        (Logged, Fate::Logged, [0, 0], Some(IncompleteBatch)),
+        (Unlogged, Fate::Unknown, [2, 0], None),
+        (Unlogged, Fate::Unknown, [2, 1], Some(TornBatch)),
+        (Conditional, Fate::Unknown, [1, 1], Some(TornBatch)),
+        (Singles, Fate::Unknown, [2, 1], None),
+        (Singles, Fate::Acknowledged, [2, 1], Some(IncompleteBatch)),
+        (Conditional, Fate::Failed, [2, 2], Some(AbortedWriteVisible)),
+    ] {
+        let state = state(&found.map(|rows| Found { rows, of: 2 }));
+        assert_eq!(broken_promise(kind, fate, state), expected, "{kind} {fate:?} {found:?}");
+    }
+}
