@@ -42,6 +42,6 @@ impl ClusterFlags {
             dc: self.dc.clone(),
             translations: self.translate.iter().copied().collect(),
         };
-        with_progress(|progress| Site::choose(contact, needs, interrupt, progress))
+        with_progress(|progress| Site::choose(contact, None, needs, interrupt, progress))
     }
 }

@@ -10,7 +10,6 @@ use super::signals::catch_interrupts;
 use super::terminal::{say, warn, with_progress};
 use crate::lab::{self, Lab, Lifetime, NodeState};
 use crate::model::{Fault, FaultKind, LabShape, PaxosVariant, Purging, Release, Span, Topology};
-use crate::server::Request;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -77,6 +76,9 @@ pub struct Up {
     /// Turn hinted handoff off, so that what a node misses stays missing
     #[arg(long)]
     no_hints: bool,
+    /// Also run jmx_exporter on each node, for Prometheus
+    #[arg(long)]
+    exporter: bool,
 }
 
 pub fn execute(command: Command) -> Result<Exit> {
@@ -115,6 +117,7 @@ fn up(options: Up) -> Result<()> {
         dc_delay: options.dc_delay.unwrap_or(options.delay),
         faults: options.faults,
         hints: !options.no_hints,
+        exporter: options.exporter,
     };
     shape.check().map_err(Usage)?;
     let lab = match Lab::find()? {
@@ -147,14 +150,15 @@ fn inject(fault: Fault) -> Result<()> {
 fn show(lab: &Lab) -> Result<()> {
     say(format_args!("Cassandra {} ({})", lab.shape().cassandra, lab.shape().command()));
     say(format_args!("{:<6}{:<19}{:<5}{:<9}{:<9}paxos_variant", "node", "address", "dc", "state", "pid"));
-    let request =
-        Request::Read { mbean: "org.apache.cassandra.db:type=StorageProxy".into(), attribute: "PaxosVariant" };
     for (number, (state, pid)) in lab.numbers().zip(lab.status()?.nodes) {
         let answers = matches!(state, NodeState::Running | NodeState::CutOff);
-        let variant = answers.then(|| lab.jolokia(number).ask::<String>(&request).ok()).flatten();
+        let variant = answers.then(|| lab.jolokia(number).variant().ok()).flatten().map(|variant| variant.to_string());
         let [pid, variant] = [pid.map(|pid| pid.to_string()), variant].map(|cell| cell.unwrap_or_else(|| "-".into()));
         say(format_args!("{number:<6}{:<19}{:<5}{state:<9}{pid:<9}{variant}", lab.cql_address(number), lab.dc(number)));
     }
-    say(format_args!("Logs and data: {}", lab.folder().display()));
+    let exporter = lab.exporter_pattern().map(|pattern| format!(", --exporter '{pattern}'")).unwrap_or_default();
+    say(format_args!("Management: --jolokia '{}', --jmx '{}'{exporter}", lab.jolokia_pattern(), lab.jmx_pattern()));
+    say("Their user is `lab`, and its password is in the file `secret` of the lab's folder.");
+    say(format_args!("Folder: {}", lab.folder().display()));
     Ok(())
 }

@@ -14,6 +14,7 @@ use super::terminal::{say, warn};
 use crate::model::Interrupt;
 use crate::results::{RunRecord, Snapshot, check_free, default_folder};
 use crate::run::{self, Observer, Options};
+use crate::view::prometheus::Metrics;
 use crate::view::tui::Tui;
 use crate::view::{plain, report, text};
 
@@ -30,6 +31,9 @@ pub struct Command {
     /// Also save every attempt, in history.jsonl
     #[arg(long)]
     history: bool,
+    /// Serve this run's metrics for Prometheus, as on 127.0.0.1:9405
+    #[arg(long, value_name = "ADDRESS:PORT")]
+    metrics_listen: Option<String>,
     #[command(flatten)]
     cluster: ClusterFlags,
 }
@@ -37,12 +41,14 @@ pub struct Command {
 pub fn execute(command: &Command) -> Result<Exit> {
     let plan = command.profile.plan()?;
     command.out.as_deref().map(check_free).transpose()?;
+    let metrics = command.metrics_listen.as_deref().map(Metrics::listen).transpose()?;
     let interrupt = catch_interrupts()?;
     let site = command.cluster.site(&plan.lab, &interrupt)?;
 
     let folder = command.out.clone().unwrap_or_else(|| default_folder(&plan.name));
     let drawable = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-    let mut display = Display { wants_tui: drawable && !command.no_tui, interrupt: interrupt.clone(), tui: None };
+    let mut display =
+        Display { wants_tui: drawable && !command.no_tui, interrupt: interrupt.clone(), tui: None, metrics };
     let options = Options { folder, history: command.history, interrupt };
     warn(format_args!("preparing {} on {}", plan.name, site.contact.nodes.join(", ")));
     let saved = run::run(plan, &site, &options, &mut display);
@@ -59,6 +65,7 @@ struct Display {
     wants_tui: bool,
     interrupt: Interrupt,
     tui: Option<Tui>,
+    metrics: Option<Metrics>,
 }
 
 impl Observer for Display {
@@ -70,6 +77,7 @@ impl Observer for Display {
     }
 
     fn snapshot(&mut self, snapshot: Snapshot) {
+        self.metrics.iter().for_each(|metrics| metrics.take(&snapshot));
         match &self.tui {
             Some(tui) => tui.show(snapshot),
             None => say(plain::line(&snapshot.latest)),

@@ -12,7 +12,7 @@ const BLOCKS: std::ops::Range<u8> = 42..100;
 /// Binding this port reserves a block, so labs that start together never pick the same one.
 const CONTROL_PORT: u16 = 7399;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Addresses {
     /// Node N listens on 127.BLOCK.0.N, and its proxy on 127.BLOCK.1.N. Block 0 is 127.0.0.1 alone.
     block: u8,
@@ -20,6 +20,9 @@ pub struct Addresses {
     pub cql_port: u16,
     pub storage_port: u16,
     pub jolokia_port: u16,
+    pub exporter_port: u16,
+    /// Cassandra binds JMX to 127.0.0.1, so node N takes this port plus N.
+    pub jmx_ports: u16,
 }
 
 impl Addresses {
@@ -32,8 +35,7 @@ impl Addresses {
         shape: &LabShape,
         bind: impl Fn(Ipv4Addr, u16) -> std::io::Result<TcpListener>,
     ) -> Result<(Self, TcpListener)> {
-        let in_block =
-            |block| Self { block, proxied: shape.needs_proxy(), cql_port: 0, storage_port: 0, jolokia_port: 0 };
+        let in_block = |block| Self { block, proxied: shape.needs_proxy(), ..Self::default() };
         let all = |addresses: &Self| {
             let nodes = 1..=shape.topology.nodes();
             let mut all: Vec<_> = nodes.flat_map(|n| [addresses.listen(n), addresses.broadcast(n)]).collect();
@@ -70,6 +72,12 @@ impl Addresses {
         addresses.cql_port = free_port(9042)?;
         addresses.storage_port = free_port(7000)?;
         addresses.jolokia_port = free_port(8778)?;
+        addresses.exporter_port = free_port(9404)?;
+        let all_free = |first: &u16| {
+            (1..=shape.topology.nodes()).all(|node| bind(Ipv4Addr::LOCALHOST, first + u16::from(node)).is_ok())
+        };
+        let mut tens = (17_000..30_000).step_by(1000).map(|thousands| thousands + 10 * u16::from(addresses.block));
+        addresses.jmx_ports = tens.find(all_free).context("no free ports for JMX")?;
         Ok((addresses, control))
     }
 

@@ -12,9 +12,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::control::{Answer, Call, Command, DESCRIPTION, Description, NodeState, Order, STAY, Status};
 use super::jars::{Jars, cache_folder};
-use super::{java, node};
+use super::{jars, java, node};
 use crate::model::{Credentials, Fault, Interrupt, LabShape};
-use crate::server::{Jolokia, Request};
+use crate::server::{Access, Jolokia, Management, Request, Source};
 
 /// Names a lab other than the usual one, so that several can run side by side.
 const NAME_VARIABLE: &str = "LWT_STRESS_LAB";
@@ -66,7 +66,8 @@ impl Lab {
         let at_home = cassandra_home.map(|home| Jars::from_home(home, progress)).transpose()?;
         shape.cassandra = at_home.as_ref().map_or(shape.cassandra, |jars| jars.release);
         let java = java::find(shape.cassandra)?;
-        let jars = at_home.map_or_else(|| Jars::fetch(shape.cassandra, progress), Ok)?;
+        let mut jars = at_home.map_or_else(|| Jars::fetch(shape.cassandra, progress), Ok)?;
+        jars.exporter = shape.exporter.then(|| jars::exporter(progress)).transpose()?;
         let folder = match lifetime {
             Lifetime::UntilDown => named_folder(&chosen_name())?,
             Lifetime::ThisProcess => labs_folder()?.join(format!("run-{:08x}", rand::random::<u32>())),
@@ -158,9 +159,32 @@ impl Lab {
     }
 
     pub fn jolokia(&self, number: u8) -> Jolokia {
-        let Description { addresses, secret, .. } = &self.description;
-        let url = format!("http://{}:{}/jolokia/", addresses.listen(number), addresses.jolokia_port);
-        Jolokia::new(url, Some(Credentials { user: Description::USER.into(), password: secret.clone() }))
+        let host = self.description.addresses.listen(number).to_string();
+        Jolokia::new(self.jolokia_pattern().replace("{host}", &host), &self.access())
+    }
+
+    pub fn management(&self) -> Result<Management> {
+        Ok(Management {
+            source: Source::Jolokia(self.jolokia_pattern().parse().map_err(anyhow::Error::msg)?),
+            access: self.access(),
+        })
+    }
+
+    pub fn jolokia_pattern(&self) -> String {
+        format!("http://{{host}}:{}/jolokia", self.description.addresses.jolokia_port)
+    }
+
+    pub fn jmx_pattern(&self) -> String {
+        format!("127.0.0.1:{}{{n}}", self.description.addresses.jmx_ports / 10)
+    }
+
+    pub fn exporter_pattern(&self) -> Option<String> {
+        self.shape().exporter.then(|| format!("http://{{host}}:{}/metrics", self.description.addresses.exporter_port))
+    }
+
+    fn access(&self) -> Access {
+        let credentials = Credentials { user: Description::USER.into(), password: self.description.secret.clone() };
+        Access { credentials: Some(credentials), authorities: Vec::new() }
     }
 
     pub fn status(&self) -> Result<Status> {

@@ -12,6 +12,7 @@ use crate::model::Release;
 
 /// Later releases need Java 17, and so cannot join Cassandra 4.1.
 const JOLOKIA: &str = "org.jolokia:jolokia-agent-jvm:2.3.0:jar:javaagent";
+const EXPORTER: &str = "io.prometheus.jmx:jmx_prometheus_javaagent:1.0.1";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Jars {
@@ -20,6 +21,7 @@ pub struct Jars {
     pub lib: PathBuf,
     pub jamm: PathBuf,
     pub jolokia: PathBuf,
+    pub exporter: Option<PathBuf>,
 }
 
 pub fn cache_folder() -> Result<PathBuf> {
@@ -51,8 +53,16 @@ impl Jars {
     }
 
     fn in_folder(release: Release, lib: PathBuf, progress: &dyn Fn(&str)) -> Result<Self> {
-        Ok(Self { release, jamm: jar(&lib, "jamm-")?, lib, jolokia: agent(JOLOKIA, progress)? })
+        Ok(Self { release, jamm: jar(&lib, "jamm-")?, lib, jolokia: jolokia(progress)?, exporter: None })
     }
+}
+
+pub fn jolokia(progress: &dyn Fn(&str)) -> Result<PathBuf> {
+    agent(JOLOKIA, progress)
+}
+
+pub fn exporter(progress: &dyn Fn(&str)) -> Result<PathBuf> {
+    agent(EXPORTER, progress)
 }
 
 /// One jar that stays off the class path.

@@ -21,7 +21,14 @@ fn fitting(release: Release) -> &'static [u32] {
 }
 
 pub fn find(release: Release) -> Result<PathBuf> {
-    let wanted = fitting(release);
+    find_among(fitting(release), &format!("Cassandra {release}"))
+}
+
+pub fn find_any() -> Result<PathBuf> {
+    find_among(&[17, 21, 11, 25], "reading JMX")
+}
+
+fn find_among(wanted: &[u32], purpose: &str) -> Result<PathBuf> {
     let mut others = Vec::new();
     for java in candidates(wanted) {
         match major_version(&java) {
@@ -36,7 +43,7 @@ pub fn find(release: Release) -> Result<PathBuf> {
     let found = if others.is_empty() { "no Java".to_owned() } else { format!("only Java {}", list(&others, ", ")) };
     let best = wanted[0];
     bail!(
-        "Cassandra {release} needs Java {}, and this machine has {found}. Install it with one of\n  \
+        "{purpose} needs Java {}, and this machine has {found}. Install it with one of\n  \
          sudo apt install openjdk-{best}-jre-headless\n  \
          brew install openjdk@{best}\n  \
          micromamba create -p ~/.jdks/{best} -c conda-forge openjdk={best}\n\

@@ -3,6 +3,7 @@
 //! A supervisor process owns the JVMs and the proxy between them. Everything else talks to it through [`Lab`].
 
 mod addresses;
+mod bridge;
 mod control;
 mod handle;
 mod jars;
@@ -12,6 +13,7 @@ mod proxy;
 mod settings;
 mod supervisor;
 
+pub use bridge::Bridge;
 pub use control::{FaultRecord, NodeState, Status};
 pub use handle::{Lab, Lifetime};
 pub use supervisor::serve;

@@ -31,12 +31,17 @@ impl Node {
 
     pub fn start(&mut self, order: &Order, lab: &Description) -> Result<()> {
         self.write_files(lab)?;
+        let address = lab.addresses.listen(self.number);
         let log = fs::File::options().create(true).append(true).open(self.folder.join(LOG))?;
         let process = Command::new(&order.java)
             .current_dir(&self.folder)
             .arg("@jvm.options")
             .arg(format!("-javaagent:{}", order.jars.jamm.display()))
             .arg(format!("-javaagent:{}=config=jolokia.properties", order.jars.jolokia.display()))
+            .args(order.jars.exporter.iter().map(|jar| {
+                format!("-javaagent:{}={address}:{}:exporter.yaml", jar.display(), lab.addresses.exporter_port)
+            }))
+            .arg(format!("-Dcassandra.jmx.local.port={}", lab.addresses.jmx_ports + u16::from(self.number)))
             .arg("-cp")
             .arg(std::env::join_paths([self.folder.clone(), order.jars.lib.join("*")])?)
             .arg("org.apache.cassandra.service.CassandraDaemon")
@@ -60,11 +65,15 @@ impl Node {
             Description::USER,
             lab.secret.expose(),
         );
+        let (user, secret) = (Description::USER, lab.secret.expose());
+        let guard = format!("httpServer: {{authentication: {{basic: {{username: {user}, password: '{secret}'}}}}}}");
         fs::create_dir_all(&self.folder)?;
         for (name, text) in [
             ("cassandra.yaml", serde_yaml::to_string(&settings)?.as_str()),
             ("cassandra-rackdc.properties", &format!("dc={}\nrack=rack1\n", lab.dc(self.number))),
             ("jolokia.properties", &jolokia),
+            ("jmx.password", &format!("{user} {secret}\n")),
+            ("exporter.yaml", &format!("{}{guard}\n", include_str!("../../dashboards/jmx-exporter.yaml"))),
             ("logback.xml", include_str!("templates/logback.xml")),
             ("jvm.options", include_str!("templates/jvm.options")),
         ] {

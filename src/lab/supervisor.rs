@@ -67,6 +67,7 @@ impl Supervisor {
         listen(control, lab.secret.clone(), commands)?;
         let proxy = lab.shape.needs_proxy().then(|| Proxy::start(&lab)).transpose()?;
         fs::write(order.folder.join(DESCRIPTION), serde_json::to_string_pretty(&lab)?)?;
+        fs::write(order.folder.join("secret"), lab.secret.expose())?;
         let mut nodes = Vec::new();
         for number in 1..=lab.shape.topology.nodes() {
             let mut node = Node::new(&order.folder, number, lab.shape.paxos_variant);

@@ -70,6 +70,8 @@ pub struct LabShape {
     /// Syncs the commit log on each write and routes peers through the proxy, for kills and cuts.
     pub faults: bool,
     pub hints: bool,
+    /// Runs jmx_exporter beside Jolokia and JMX.
+    pub exporter: bool,
 }
 
 impl Default for LabShape {
@@ -83,6 +85,7 @@ impl Default for LabShape {
             dc_delay: Span::default(),
             faults: false,
             hints: true,
+            exporter: false,
         }
     }
 }
@@ -117,6 +120,7 @@ impl LabShape {
             (self.dc_delay != self.delay, format!("--dc-delay {}", self.dc_delay)),
             (self.faults, "--faults".to_owned()),
             (!self.hints, "--no-hints".to_owned()),
+            (self.exporter, "--exporter".to_owned()),
         ];
         let given = flags.into_iter().filter(|(given, _)| *given);
         given.fold("lwt-stress lab up".to_owned(), |command, (_, flag)| format!("{command} {flag}"))

@@ -52,6 +52,7 @@ impl LabNeeds {
             dc_delay: self.dc_delay.or(self.delay).unwrap_or(shape.dc_delay),
             faults: self.faults.unwrap_or(shape.faults),
             hints: self.hints.unwrap_or(shape.hints),
+            ..shape.clone()
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Writes a run's folder as the run goes, so that a killed run loses one interval at most.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,9 +11,10 @@ use serde::Serialize;
 
 use super::columns::{Sheet, interval_rows, summary_rows};
 use super::record::Line;
+use super::server::server_rows;
 use super::{Ending, IntervalFigures, RunRecord, Summary, histogram_log};
 use crate::profile::Profile;
-use crate::stats::{Interval, Phase};
+use crate::stats::{Interval, Phase, ServerInterval};
 
 pub(super) const RECORD: &str = "run.json";
 pub(super) const INTERVALS: &str = "intervals.jsonl";
@@ -63,16 +65,21 @@ impl Writer {
     }
 
     pub fn add(&mut self, record: &RunRecord, interval: &Interval, figures: &IntervalFigures) -> Result<()> {
-        self.append(&Line::Interval(interval))?;
+        self.append(&Line::Interval(Cow::Borrowed(interval)))?;
         self.derived.add(record, interval, figures)
     }
 
+    pub fn add_server(&mut self, record: &RunRecord, interval: &ServerInterval) -> Result<()> {
+        self.append(&Line::Server(Cow::Borrowed(interval)))?;
+        self.derived.add_server(record, interval)
+    }
+
     pub fn end(mut self, ending: &Ending, summary: &Summary) -> Result<()> {
-        self.append(&Line::End(ending))?;
+        self.append(&Line::End(Cow::Borrowed(ending)))?;
         self.derived.end(summary)
     }
 
-    fn append(&mut self, line: &Line<&Interval, &Ending>) -> Result<()> {
+    fn append(&mut self, line: &Line) -> Result<()> {
         let mut bytes = serde_json::to_vec(line)?;
         bytes.push(b'\n');
         self.intervals.write_all(&bytes).with_context(|| format!("cannot write {INTERVALS}"))
@@ -83,6 +90,7 @@ impl Writer {
 pub(super) struct Derived {
     folder: PathBuf,
     intervals: Sheet<File>,
+    server: Option<Sheet<File>>,
     histograms: File,
     measuring: bool,
 }
@@ -92,7 +100,7 @@ impl Derived {
         let mut histograms = File::create(folder.join("latency.hlog"))?;
         histogram_log::write_header(&mut histograms, record)?;
         let intervals = Sheet::new(File::create(folder.join("intervals.csv"))?);
-        Ok(Self { folder: folder.to_owned(), intervals, histograms, measuring: false })
+        Ok(Self { folder: folder.to_owned(), intervals, server: None, histograms, measuring: false })
     }
 
     pub fn add(&mut self, record: &RunRecord, interval: &Interval, figures: &IntervalFigures) -> Result<()> {
@@ -102,6 +110,14 @@ impl Derived {
             histogram_log::write_interval(&mut self.histograms, record, interval)?;
         }
         Ok(())
+    }
+
+    pub fn add_server(&mut self, record: &RunRecord, interval: &ServerInterval) -> Result<()> {
+        let sheet = match &mut self.server {
+            Some(sheet) => sheet,
+            none => none.insert(Sheet::new(File::create(self.folder.join("server.csv"))?)),
+        };
+        Ok(sheet.add(server_rows(record, interval))?)
     }
 
     pub fn end(self, summary: &Summary) -> Result<()> {

@@ -1,10 +1,12 @@
 //! The two sources of a run's folder. Later releases must go on reading what these types have written.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::{CheckReport, LabShape, Level, NodeFacts, RunId, SerialLevel, Threshold, choice};
 use crate::profile::{Entry, OnUnknown, Op, Operation, Plan, Routing};
-use crate::stats::Interval;
+use crate::stats::{Interval, ServerInterval};
 
 pub const FORMAT: u32 = 1;
 
@@ -62,14 +64,19 @@ pub struct ClusterRecord {
     pub replication: String,
     pub lab: Option<LabShape>,
     pub nodes: Vec<NodeFacts>,
+    /// Why the nodes' metrics could not even be asked for.
+    #[serde(default)]
+    pub metrics_error: Option<String>,
 }
 
 /// One line of `intervals.jsonl`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Line<I = Box<Interval>, E = Box<Ending>> {
-    Interval(I),
-    End(E),
+pub enum Line<'a> {
+    Interval(Cow<'a, Interval>),
+    /// A line of its own, so that a slow node never holds up an interval.
+    Server(Cow<'a, ServerInterval>),
+    End(Cow<'a, Ending>),
 }
 
 /// The last line, which a killed run lacks.

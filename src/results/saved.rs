@@ -23,13 +23,16 @@ pub struct Saved {
 impl Saved {
     pub fn open(folder: &Path) -> Result<Self> {
         let record = read_record(folder)?;
-        let mut saved = Self { folder: folder.to_owned(), totals: Totals::new(&record), record, ending: None };
-        let mut totals = Totals::new(&saved.record);
-        saved.ending = saved.each_interval(|interval| {
-            totals.add(interval);
+        let (mut totals, mut ending) = (Totals::new(&record), None);
+        each_line(&folder.join(INTERVALS), |line| {
+            match line {
+                Line::Interval(interval) => totals.add(&interval),
+                Line::Server(interval) => totals.server.add(&interval),
+                Line::End(end) => ending = Some(end.into_owned()),
+            }
             Ok(())
         })?;
-        Ok(Self { totals, ..saved })
+        Ok(Self { folder: folder.to_owned(), record, totals, ending })
     }
 
     pub fn summary(&self) -> Summary {
@@ -37,16 +40,13 @@ impl Saved {
     }
 
     /// Streams the intervals, so that memory does not grow with the run's length.
-    pub fn each_interval(&self, mut take: impl FnMut(&Interval) -> Result<()>) -> Result<Option<Ending>> {
-        let mut ending = None;
-        each_line(&self.folder.join(INTERVALS), |line: Line| match line {
-            Line::Interval(interval) => take(&interval),
-            Line::End(end) => {
-                ending = Some(*end);
-                Ok(())
+    pub fn each_interval(&self, mut take: impl FnMut(&Interval)) -> Result<()> {
+        each_line(&self.folder.join(INTERVALS), |line| {
+            if let Line::Interval(interval) = line {
+                take(&interval);
             }
-        })?;
-        Ok(ending)
+            Ok(())
+        })
     }
 
     pub fn is_running(&self) -> bool {
@@ -57,8 +57,12 @@ impl Saved {
     /// Writes the derived files again.
     pub fn derive(&self) -> Result<()> {
         let mut derived = Derived::create(&self.folder, &self.record)?;
-        self.each_interval(|interval| {
-            derived.add(&self.record, interval, &IntervalFigures::new(&self.record, interval))
+        each_line(&self.folder.join(INTERVALS), |line| match line {
+            Line::Interval(interval) => {
+                derived.add(&self.record, &interval, &IntervalFigures::new(&self.record, &interval))
+            }
+            Line::Server(interval) => derived.add_server(&self.record, &interval),
+            Line::End(_) => Ok(()),
         })?;
         derived.end(&self.summary())
     }

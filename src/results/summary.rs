@@ -7,7 +7,9 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::figures::rounded;
-use super::{CasFigures, Ending, FORMAT, Finding, OperationFigures, Pace, Reason, RunRecord, Totals, findings};
+use super::{
+    CasFigures, Ending, FORMAT, Finding, OperationFigures, Pace, Reason, RunRecord, ServerSummary, Totals, findings,
+};
 use crate::model::{
     AttemptKind, AttemptOutcome, CheckReport, Doubt, Figure, LabShape, Measure, NodeFacts, Resolution, RunId, Subject,
     Threshold, Verdict, Warning,
@@ -32,7 +34,7 @@ pub struct Summary {
     pub warnings: BTreeMap<Warning, u64>,
     pub loader: Loader,
     pub cluster: ClusterSummary,
-    pub server: Option<()>,
+    pub server: Option<ServerSummary>,
     pub faults: Vec<TimedFault>,
     pub thresholds: Vec<ThresholdResult>,
     pub findings: Vec<Finding>,
@@ -132,7 +134,7 @@ impl Summary {
                 lab: cluster.lab.clone(),
                 nodes: cluster.nodes.iter().zip(&totals.all.nodes).map(NodeSummary::new).collect(),
             },
-            server: None,
+            server: totals.server.summary(record),
             faults: totals.faults.clone(),
             findings: Vec::new(),
         };

@@ -1,6 +1,6 @@
 //! The fold over a run's intervals. Its size does not grow with their number.
 
-use super::RunRecord;
+use super::{RunRecord, ServerTotals};
 use crate::model::{AttemptOutcome, CheckReport, Nanos};
 use crate::stats::{Interval, Merge, Phase, Tally, TimedFault};
 
@@ -17,6 +17,7 @@ pub struct Totals {
     pub busiest_thread_ns: Nanos,
     pub check: CheckReport,
     pub faults: Vec<TimedFault>,
+    pub server: ServerTotals,
     pub end_ns: Nanos,
     last_answer_ns: Nanos,
     unanswered_since: bool,

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::cpu::CpuMeter;
 use crate::model::CheckReport;
 use crate::results::{Ending, IntervalFigures, RunRecord, Snapshot, Summary, Totals, Writer};
-use crate::stats::{Interval, Merge, Phase, TimedFault};
+use crate::stats::{Interval, Merge, Phase, ServerInterval, TimedFault};
 
 pub struct Collector {
     record: Arc<RunRecord>,
@@ -41,6 +41,11 @@ impl Collector {
 
     pub fn end_thread(&mut self, thread: usize) {
         self.threads[thread].1 = true;
+    }
+
+    pub fn add_server(&mut self, interval: &ServerInterval) -> Result<()> {
+        self.totals.server.add(interval);
+        self.writer.add_server(&self.record, interval)
     }
 
     /// The next interval that every thread has delivered.

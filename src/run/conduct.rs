@@ -12,6 +12,7 @@ use super::checking::Checking;
 use super::collector::Collector;
 use super::faults::Faults;
 use super::load_thread::{LoadThread, Report, Start};
+use super::monitor::Monitor;
 use super::{Site, prepare, runtime};
 use crate::engine::Quota;
 use crate::model::{Clock, Interrupt, Key, Nanos, PaxosVariant, RunId, nanos};
@@ -46,7 +47,7 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         bail!("this profile schedules faults, which only the lab can take; leave out --nodes, or `--set faults=[]`");
     }
     let (runtime, mut mix) = (runtime()?, Mix::new(plan));
-    let (connection, cluster) = runtime.block_on(prepare::prepare(&mix, site))?;
+    let (connection, mut cluster) = runtime.block_on(prepare::prepare(&mix, site))?;
     mix.reads_ordered = prepare::all_promise(&mix.plan, &cluster.nodes, PaxosVariant::orders_reads);
     mix.full_history = options.history;
     let mix = Arc::new(mix);
@@ -75,6 +76,11 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
             return Err(error);
         }
     }
+    let endpoints = site.endpoints(&cluster.nodes).unwrap_or_else(|error| {
+        cluster.metrics_error = Some(format!("{error:#}"));
+        None
+    });
+    let monitor = endpoints.map(|endpoints| Monitor::start(endpoints, mix.keyspaces()));
     options.interrupt.check()?;
 
     let rules = prepare::rules(&mix, run, &cluster.nodes);
@@ -100,6 +106,11 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         reason: Reason::Completed,
     };
     thread::scope(|scope| {
+        let (stop, stopped) = mpsc::channel();
+        let (to_conductor, timetable) = (reports.clone(), &timetable);
+        let monitor =
+            monitor.map(|monitor| scope.spawn(move || monitor.follow(clock, timetable, &to_conductor, &stopped)));
+
         let faults = site.lab.as_ref().map(|lab| {
             let faults = Faults { lab, schedule: &plan.faults, clock, started, timetable: timetable.clone(), reports };
             scope.spawn(move || faults.follow())
@@ -107,8 +118,15 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         let conducted = conductor.conduct(&inbox, &checking, faults, observer);
         // After an error too, the load stops and the faults are undone.
         timetable.end_load_by(clock.now());
+        drop(stop);
+        monitor.map(ScopedJoinHandle::join);
         conducted
     })?;
+    for report in inbox.try_iter() {
+        if let Report::Server(interval) = report {
+            conductor.collector.add_server(&interval)?;
+        }
+    }
 
     let check = checking.conclude()?;
     let nodes =
@@ -141,6 +159,7 @@ impl Conductor<'_> {
             match inbox.recv_timeout(LOOK_EVERY) {
                 Ok(Report::Intervals { thread, intervals }) => self.collector.push(thread, intervals),
                 Ok(Report::Fault(fault)) => self.collector.faults.push(fault),
+                Ok(Report::Server(interval)) => self.collector.add_server(&interval)?,
                 Ok(Report::Drained) => loading -= 1,
                 Ok(Report::Ended { thread, result }) => {
                     result?;

@@ -14,7 +14,7 @@ use super::cpu::CpuMeter;
 use crate::cluster::Contact;
 use crate::engine::{self, Quota};
 use crate::model::{Clock, Doubt, Interrupt, Key, Nanos, NodeFacts};
-use crate::stats::{Interval, TimedFault, Timetable};
+use crate::stats::{Interval, ServerInterval, TimedFault, Timetable};
 use crate::workload::{Identity, Mix, Worker};
 
 /// How often events go to the checker. An unknown that a rival saw waits about this long.
@@ -30,6 +30,7 @@ pub enum Report {
     Ready,
     Intervals { thread: usize, intervals: Vec<Interval> },
     Fault(TimedFault),
+    Server(ServerInterval),
     Drained,
     Ended { thread: usize, result: Result<()> },
 }

@@ -6,6 +6,7 @@ mod conduct;
 mod cpu;
 mod faults;
 mod load_thread;
+mod monitor;
 mod prepare;
 mod site;
 

@@ -26,6 +26,7 @@ pub async fn prepare(mix: &Mix, site: &Site) -> Result<(Connection, ClusterRecor
         replication: replicas.to_string(),
         lab: site.lab.as_ref().map(|lab| lab.shape().clone()),
         nodes: connection.node_facts().await,
+        metrics_error: None,
     };
     Ok((connection, cluster))
 }

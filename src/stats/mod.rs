@@ -5,6 +5,7 @@ mod interval;
 mod latencies;
 mod measure;
 mod recorder;
+mod server;
 mod table;
 mod tally;
 
@@ -13,5 +14,6 @@ pub use interval::{Interval, Phase, TimedFault};
 pub use latencies::{Latencies, Latency};
 pub use measure::{Window, share};
 pub use recorder::{Recorder, Timetable};
+pub use server::{Backlog, Buckets, Metric, NodeSample, ServerInterval, ServerTally, Topic, upper_bound};
 pub use table::{Merge, Table};
 pub use tally::{Class, EntryTally, NodeTally, Scope, Tally};

@@ -28,15 +28,21 @@ impl Timetable {
         self.load_end.fetch_min(moment, Ordering::Relaxed);
     }
 
-    fn interval_from(&self, start: Nanos, tally: Tally) -> Interval {
+    /// The phase and the planned end of the interval that begins at `start`.
+    pub fn after(&self, start: Nanos) -> (Phase, Nanos) {
         let end = start + self.interval;
         if start >= self.load_end() {
-            Interval::new(Phase::Drain, start, end, tally)
+            (Phase::Drain, end)
         } else if start >= self.measure_start {
-            Interval::new(Phase::Measure, start, end, tally)
+            (Phase::Measure, end)
         } else {
-            Interval::new(Phase::Warmup, start, end.min(self.measure_start), tally)
+            (Phase::Warmup, end.min(self.measure_start))
         }
+    }
+
+    fn interval_from(&self, start: Nanos, tally: Tally) -> Interval {
+        let (phase, end) = self.after(start);
+        Interval::new(phase, start, end, tally)
     }
 }
 

@@ -44,6 +44,10 @@ impl<K: Ord + Copy, V: Default> Table<K, V> {
         &mut self.0[index].1
     }
 
+    pub fn get(&self, key: K) -> Option<&V> {
+        self.iter().find(|(held, _)| *held == key).map(|(_, value)| value)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (K, &V)> {
         self.0.iter().map(|(key, value)| (*key, value))
     }

@@ -3,6 +3,7 @@
 pub mod document;
 mod format;
 pub mod plain;
+pub mod prometheus;
 pub mod report;
 pub mod text;
 pub mod tui;

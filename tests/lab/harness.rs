@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use lwt_stress::cluster::Rows;
 use lwt_stress::lab::{Lab, NodeState};
 use lwt_stress::model::PaxosVariant;
-use lwt_stress::server::Request;
+
 use rustix::process::{Pid, Signal, kill_process};
 use scylla::client::session_builder::SessionBuilder;
 use scylla::statement::{Consistency, Statement};
@@ -71,9 +71,25 @@ pub fn lab(flags: &str) -> Bench {
 
 impl Bench {
     pub fn set_variant(&self, variant: PaxosVariant) {
-        let mbean = "org.apache.cassandra.db:type=StorageProxy".to_owned();
-        let request = Request::Write { mbean, attribute: "PaxosVariant", value: variant.word().into() };
-        self.lab.numbers().for_each(|node| drop(self.lab.jolokia(node).ask::<Value>(&request).unwrap()));
+        self.lab.numbers().for_each(|node| self.lab.jolokia(node).set_variant(variant).unwrap());
+    }
+
+    pub fn secret(&self) -> String {
+        std::fs::read_to_string(self.lab.folder().join("secret")).unwrap()
+    }
+
+    /// The flags that reach the lab as if it were a user's cluster, with one source of metrics.
+    pub fn reach(&self, source: &str) -> String {
+        let pattern = match source {
+            "jmx" => self.lab.jmx_pattern(),
+            "exporter" => self.lab.exporter_pattern().unwrap(),
+            _ => self.lab.jolokia_pattern(),
+        };
+        self.write("secret", self.secret());
+        format!(
+            "--nodes {} --{source} {pattern} --management-user lab --management-password-file secret",
+            self.lab.cql_address(1)
+        )
     }
 
     /// Runs `lwt-stress run ARGUMENTS` into a new folder, checks the contract's sums, and returns the summary.

@@ -18,9 +18,9 @@ fn snapshots() -> Vec<Snapshot> {
     let (record, mut totals, mut snapshots) = (Arc::new(saved.record.clone()), Totals::new(&saved.record), Vec::new());
     let each = saved.each_interval(|interval| {
         totals.add(interval);
+        totals.server = saved.totals.server.clone();
         let (latest, summary) = (IntervalFigures::new(&record, interval), Summary::new(&record, &totals, None));
         snapshots.push(Snapshot { record: record.clone(), interval: interval.clone(), latest, summary });
-        Ok(())
     });
     each.unwrap();
     snapshots.retain(|snapshot| snapshot.interval.phase != Phase::Drain);

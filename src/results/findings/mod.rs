@@ -4,6 +4,7 @@ mod batches;
 mod cluster;
 mod correctness;
 mod load;
+mod server;
 
 use serde::Serialize;
 
@@ -27,17 +28,23 @@ choice! {
         LoaderBusy = "loader_busy",
         Unresolved = "unresolved",
         NodesDown = "nodes_down",
+        OtherTraffic = "other_traffic",
+        Backlog = "backlog",
         MixedVariants = "mixed_variants",
         WeakenedVariant = "weakened_variant",
         GaveUp = "gave_up",
         Timeouts = "timeouts",
         Contention = "contention",
+        BallotRaces = "ballot_races",
+        Queueing = "queueing",
+        TimeOutside = "time_outside",
         BatchWarnings = "batch_warnings",
         SeenInPart = "seen_in_part",
         AppliedAfterUnavailable = "applied_after_unavailable",
         StaleReads = "stale_reads",
         EmptyReads = "empty_reads",
         SettingsHidden = "settings_hidden",
+        ServerUnread = "server_unread",
     }
 }
 
@@ -69,6 +76,7 @@ pub fn find(record: &RunRecord, totals: &Totals, ending: Option<&Ending>, summar
     inquiry.about_the_load();
     inquiry.about_the_cluster();
     inquiry.about_batches();
+    inquiry.about_the_server();
     inquiry.findings.sort_by_key(|finding| finding.kind);
     inquiry.findings
 }

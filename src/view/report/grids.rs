@@ -6,9 +6,9 @@ use crate::stats::Latency;
 use crate::view::document::Grid;
 use crate::view::format::{count, number, percent};
 
-const LATENCY: [&str; 6] = ["mean", "p50", "p95", "p99", "p99.9", "max"];
+pub const LATENCY: [&str; 6] = ["mean", "p50", "p95", "p99", "p99.9", "max"];
 
-fn latency(Latency { mean, p50, p95, p99, p999, max }: &Latency) -> [String; 6] {
+pub fn latency(Latency { mean, p50, p95, p99, p999, max }: &Latency) -> [String; 6] {
     [mean, p50, p95, p99, p999, max].map(|value| number(*value))
 }
 

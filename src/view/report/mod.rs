@@ -3,3 +3,4 @@
 pub mod check;
 pub mod grids;
 pub mod run;
+pub mod server;

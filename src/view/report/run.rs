@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{check, grids};
+use super::{check, grids, server};
 use crate::results::{Pace, Reason, RunRecord, Summary};
 use crate::view::document::{Document, Grid};
 use crate::view::format::{count, number, percent, seconds, tallied, with_unit};
@@ -117,6 +117,7 @@ pub fn add_figures(document: &mut Document, record: &RunRecord, summary: &Summar
         ));
     }
 
+    server::add(document, summary);
     document.heading("Nodes and loader");
     document.grid(grids::coordinators(summary));
     document.grid(grids::settings(summary));

@@ -16,6 +16,7 @@ choice! {
         Operations = "Operations",
         Nodes = "Nodes",
         Check = "Check",
+        Server = "Server",
     }
 }
 

@@ -14,7 +14,8 @@ use ratatui::widgets::{Paragraph, Wrap};
 
 use super::app::{App, Scene, Tab};
 use super::panels::{
-    check, footer, header, help, hot_keys, latency, nodes, operations, outcomes, rates, retries, throughput, timeouts,
+    check, footer, header, help, hot_keys, latency, nodes, operations, outcomes, rates, retries, server, throughput,
+    timeouts,
 };
 
 const SMALLEST: (u16, u16) = (60, 20);
@@ -35,6 +36,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
                 Tab::Overview => overview(frame, body, scene),
                 Tab::Operations => operations::render(frame, body, scene, app.scroll),
                 Tab::Nodes => nodes_and_keys(frame, body, scene, app.scroll),
+                Tab::Server => server::render(frame, body, scene, app.scroll),
                 Tab::Check => check::render(frame, body, scene, app.scroll),
             }
         }

@@ -2,8 +2,10 @@
 
 mod batches;
 mod counting;
+mod dashboards;
 mod hazards;
 mod lying_proxy;
+mod server;
 
 use lwt_stress::model::PaxosVariant;
 
@@ -12,7 +14,7 @@ use crate::harness::{self, Bench};
 const BOTH: [PaxosVariant; 2] = [PaxosVariant::V1, PaxosVariant::V2];
 
 fn lab(variant: PaxosVariant) -> Bench {
-    let bench = harness::lab("--topology 3");
+    let bench = harness::lab("--topology 3 --exporter");
     bench.set_variant(variant);
     bench.write("update.yaml", "load: {warmup: 1s, duration: 4s}\nmix: [{op: cas_update}]");
     bench

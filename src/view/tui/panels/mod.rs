@@ -11,6 +11,7 @@ pub mod operations;
 pub mod outcomes;
 pub mod rates;
 pub mod retries;
+pub mod server;
 pub mod throughput;
 pub mod timeouts;
 

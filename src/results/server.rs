@@ -1,0 +1,248 @@
+//! The nodes' own figures: their fold over a run, and their place in the summary and in `server.csv`.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::RunRecord;
+use super::columns::Row;
+use super::figures::rounded;
+use crate::model::Nanos;
+use crate::stats::{Backlog, Latency, Merge, Metric, Phase, ServerInterval, ServerTally, Topic, upper_bound};
+
+#[derive(Debug, Clone, Default)]
+pub struct ServerTotals {
+    pub nodes: Vec<NodeTotals>,
+    measure_start: Option<Nanos>,
+    end_ns: Nanos,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct NodeTotals {
+    pub tally: ServerTally,
+    covered_ns: Nanos,
+    restarted: bool,
+    first_backlog: Option<Backlog>,
+    backlog: Option<Backlog>,
+    /// Why it was last not read.
+    pub error: Option<String>,
+}
+
+impl ServerTotals {
+    pub fn add(&mut self, interval: &ServerInterval) {
+        self.nodes.resize_with(self.nodes.len().max(interval.nodes.len()), Default::default);
+        if interval.phase == Phase::Measure {
+            self.measure_start.get_or_insert(interval.start_ns);
+        }
+        for (node, sample) in self.nodes.iter_mut().zip(&interval.nodes) {
+            match sample {
+                Err(error) => node.error = Some(error.clone()),
+                // One that reaches back into the warm-up cannot be split.
+                Ok(sample) if self.measure_start.is_some_and(|start| sample.since_ns >= start) => {
+                    node.tally.merge(&sample.tally);
+                    node.covered_ns += interval.end_ns.saturating_sub(sample.since_ns);
+                    node.restarted |= sample.restarted;
+                    node.first_backlog = node.first_backlog.or(sample.backlog);
+                    node.backlog = if interval.phase == Phase::Measure { sample.backlog } else { node.backlog };
+                }
+                Ok(_) => {}
+            }
+        }
+        self.end_ns = interval.end_ns;
+    }
+
+    /// `None` if no node was read.
+    pub fn summary(&self, record: &RunRecord) -> Option<ServerSummary> {
+        let whole_ns = self.end_ns.saturating_sub(self.measure_start?);
+        let read: Vec<_> = self.nodes.iter().filter(|node| node.covered_ns > 0).collect();
+        let mut sum = ServerTally::default();
+        read.iter().for_each(|node| sum.merge(&node.tally));
+        let of_node =
+            |node: &NodeTotals| (node.covered_ns > 0).then(|| ServerFigures::new(&node.tally, node.backlog, record));
+        (!read.is_empty()).then(|| ServerSummary {
+            complete: self.nodes.iter().all(|node| node.covered_ns >= whole_ns && !node.restarted),
+            all: ServerFigures::new(&sum, total_backlog(read.iter().map(|node| node.backlog)), record),
+            pending_compactions_at_start: total_backlog(read.iter().map(|node| node.first_backlog)),
+            nodes: self.nodes.iter().map(of_node).collect(),
+        })
+    }
+}
+
+fn total_backlog(mut nodes: impl Iterator<Item = Option<Backlog>>) -> Option<Backlog> {
+    nodes.try_fold(Backlog::default(), |sum, node| {
+        Some(Backlog { others: sum.others + node?.others, paxos: sum.paxos + node?.paxos })
+    })
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct ServerSummary {
+    /// Every node was read for the whole time. Otherwise the counts are too low.
+    pub complete: bool,
+    #[serde(flatten)]
+    pub all: ServerFigures,
+    pub pending_compactions_at_start: Option<Backlog>,
+    pub nodes: Vec<Option<ServerFigures>>,
+}
+
+impl ServerSummary {
+    /// The backlog at the start and at the end, if it has grown by more than a flush or two explains.
+    pub fn growing_backlog(&self) -> Option<(Backlog, Backlog)> {
+        let both = self.pending_compactions_at_start.zip(self.all.pending_compactions);
+        both.filter(|(first, last)| last.others + last.paxos > first.others + first.paxos + 2 * self.nodes.len() as u64)
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct ServerFigures {
+    pub cas_write: Requests,
+    pub cas_read: Requests,
+    /// Of both, since v1 and v2 book a serial read's timeout in different places.
+    pub paxos_timeouts: Option<u64>,
+    /// Contended writes by their ballot retries; a key is its bucket's upper bound.
+    pub ballot_retries: Option<BTreeMap<u64, u64>>,
+    pub write: Requests,
+    pub phases: BTreeMap<Topic, Timed>,
+    pub batches: BTreeMap<Topic, Batches>,
+    pub hints: Option<u64>,
+    pub dropped_mutations: Option<u64>,
+    pub batchlog_replays: Option<u64>,
+    pub gc_ms: Option<u64>,
+    pub pending_compactions: Option<Backlog>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Requests {
+    pub count: Option<u64>,
+    pub contended: Option<u64>,
+    pub condition_not_met: Option<u64>,
+    pub unfinished_commit: Option<u64>,
+    /// With the unknown results, which v2 books as timeouts and v1 apart.
+    pub timeouts: Option<u64>,
+    pub unknown_result: Option<u64>,
+    pub unavailables: Option<u64>,
+    pub failures: Option<u64>,
+    pub latency_ms: Latency,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Timed {
+    pub count: Option<u64>,
+    pub latency_ms: Latency,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Batches {
+    pub count: Option<u64>,
+    pub partitions_p50: Option<f64>,
+    pub partitions_max: Option<f64>,
+}
+
+impl Requests {
+    fn new(tally: &ServerTally, topic: Topic) -> Self {
+        let count = |metric| tally.count(topic, metric);
+        Self {
+            count: count(Metric::Count),
+            contended: count(Metric::Contended),
+            condition_not_met: count(Metric::ConditionNotMet),
+            unfinished_commit: count(Metric::UnfinishedCommit),
+            timeouts: count(Metric::Timeouts).map(|timeouts| timeouts + count(Metric::UnknownResult).unwrap_or(0)),
+            unknown_result: count(Metric::UnknownResult),
+            unavailables: count(Metric::Unavailables),
+            failures: count(Metric::Failures),
+            latency_ms: tally.latency(topic),
+        }
+    }
+}
+
+impl ServerFigures {
+    fn new(tally: &ServerTally, backlog: Option<Backlog>, _record: &RunRecord) -> Self {
+        let (cas_write, cas_read) = (Requests::new(tally, Topic::CasWrite), Requests::new(tally, Topic::CasRead));
+        let timed =
+            |topic| (topic, Timed { count: tally.count(topic, Metric::Count), latency_ms: tally.latency(topic) });
+        let batches = |topic| {
+            let [partitions_p50, partitions_max] =
+                [50.0, 100.0].map(|rank| tally.percentile(topic, Metric::Count, rank));
+            (topic, Batches { count: tally.count(topic, Metric::Count), partitions_p50, partitions_max })
+        };
+        let retries = tally.buckets.get((Topic::CasWrite, Metric::Contended));
+        Self {
+            paxos_timeouts: cas_write.timeouts.zip(cas_read.timeouts).map(|(writes, reads)| writes + reads),
+            cas_write,
+            cas_read,
+            ballot_retries: retries
+                .map(|buckets| buckets.iter().map(|(index, count)| (upper_bound(index) as u64, *count)).collect()),
+            write: Requests::new(tally, Topic::Write),
+            phases: [Topic::Prepare, Topic::Propose, Topic::Commit].map(timed).into(),
+            batches: [Topic::LoggedBatch, Topic::UnloggedBatch, Topic::CounterBatch].map(batches).into(),
+            hints: tally.count(Topic::Node, Metric::Hints),
+            dropped_mutations: tally.count(Topic::Node, Metric::DroppedMutations),
+            batchlog_replays: tally.count(Topic::Node, Metric::BatchlogReplays),
+            gc_ms: tally.count(Topic::Node, Metric::GcMillis),
+            pending_compactions: backlog,
+        }
+    }
+
+    /// Of all nodes in one interval, if each was read at its start and at its end.
+    pub fn of_interval(interval: &ServerInterval, record: &RunRecord) -> Option<Self> {
+        let exact =
+            interval.nodes.iter().map(|node| node.as_ref().ok().filter(|sample| sample.since_ns == interval.start_ns));
+        let (samples, mut sum) = (exact.collect::<Option<Vec<_>>>()?, ServerTally::default());
+        samples.iter().for_each(|sample| sum.merge(&sample.tally));
+        Some(Self::new(&sum, total_backlog(samples.iter().map(|sample| sample.backlog)), record))
+    }
+
+    fn fill(&self, row: &mut Row) {
+        for (name, requests) in [("cas_write", &self.cas_write), ("cas_read", &self.cas_read), ("write", &self.write)] {
+            let Requests {
+                count, contended, unfinished_commit, timeouts, unknown_result, unavailables, failures, ..
+            } = *requests;
+            let mut counts =
+                vec![("count", count), ("timeouts", timeouts), ("unavailables", unavailables), ("failures", failures)];
+            if name != "write" {
+                counts.extend([
+                    ("contended", contended),
+                    ("unfinished_commit", unfinished_commit),
+                    ("unknown_result", unknown_result),
+                ]);
+            }
+            counts.into_iter().for_each(|(figure, value)| row.optional(format!("{name}_{figure}"), value));
+            row.latency(name, &requests.latency_ms);
+        }
+        row.optional("condition_not_met", self.cas_write.condition_not_met);
+        for (phase, timed) in &self.phases {
+            row.optional(format!("{phase}_count"), timed.count);
+            row.optional(format!("{phase}_mean_ms"), timed.latency_ms.mean);
+            row.optional(format!("{phase}_p99_ms"), timed.latency_ms.p99);
+        }
+        for (kind, batches) in &self.batches {
+            row.optional(format!("{kind}_count"), batches.count);
+            row.optional(format!("{kind}_partitions_p50"), batches.partitions_p50);
+        }
+        row.optional("batchlog_replays", self.batchlog_replays);
+        row.optional("hints", self.hints);
+        row.optional("dropped_mutations", self.dropped_mutations);
+        row.optional("gc_ms", self.gc_ms);
+        row.optional("pending_compactions", self.pending_compactions.map(|backlog| backlog.others));
+        row.optional("pending_paxos_compactions", self.pending_compactions.map(|backlog| backlog.paxos));
+    }
+}
+
+/// One row for each node, and one for all. After a missed reading, a node's row starts earlier.
+pub fn server_rows(record: &RunRecord, interval: &ServerInterval) -> Vec<Row> {
+    let row = |node: &str, start_ns: Nanos, figures: Option<ServerFigures>| {
+        let mut row = Row::default();
+        row.number("start_s", rounded(start_ns as f64 / 1e9));
+        row.number("end_s", rounded(interval.end_ns as f64 / 1e9));
+        row.text("phase", interval.phase.word());
+        row.text("node", node);
+        figures.unwrap_or_else(|| ServerFigures::new(&ServerTally::default(), None, record)).fill(&mut row);
+        row
+    };
+    let nodes = record.cluster.nodes.iter().zip(&interval.nodes).map(|(facts, sample)| match sample {
+        Ok(sample) => {
+            row(&facts.address, sample.since_ns, Some(ServerFigures::new(&sample.tally, sample.backlog, record)))
+        }
+        Err(_) => row(&facts.address, interval.start_ns, None),
+    });
+    nodes.chain([row("total", interval.start_ns, ServerFigures::of_interval(interval, record))]).collect()
+}

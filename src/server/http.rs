@@ -1,0 +1,65 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+use super::Access;
+use crate::model::Credentials;
+
+const ANSWER_LIMIT: Duration = Duration::from_secs(10);
+const MOST_BYTES: u64 = 64 << 20;
+
+/// One URL of one node.
+#[derive(Clone)]
+pub struct Http {
+    agent: ureq::Agent,
+    pub url: String,
+    credentials: Option<Credentials>,
+}
+
+impl Http {
+    pub fn new(url: String, access: &Access) -> Self {
+        let mut tls = TlsConfig::builder();
+        if !access.authorities.is_empty() {
+            let authorities = access.authorities.iter().map(|der| Certificate::from_der(der).to_owned());
+            tls = tls.root_certs(RootCerts::Specific(Arc::new(authorities.collect())));
+        }
+        // No proxy and no redirect, so that the password goes only where the user sent it.
+        let config = ureq::Agent::config_builder().timeout_global(Some(ANSWER_LIMIT)).proxy(None).max_redirects(0);
+        Self { agent: config.tls_config(tls.build()).build().into(), url, credentials: access.credentials.clone() }
+    }
+
+    pub fn get(&self) -> Result<String> {
+        self.body(self.authorized(self.agent.get(&self.url)).call())
+    }
+
+    pub fn post(&self, json: &impl Serialize) -> Result<String> {
+        self.body(self.authorized(self.agent.post(&self.url)).send_json(json))
+    }
+
+    fn authorized<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
+        let Some(Credentials { user, password }) = &self.credentials else { return request };
+        request.header(
+            "Authorization",
+            format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{}", password.expose()))),
+        )
+    }
+
+    fn body(&self, reply: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Result<String> {
+        let mut reply = reply.map_err(|error| match error {
+            ureq::Error::StatusCode(status @ (401 | 403)) => {
+                anyhow!("{} refused the user or password ({status})", self.url)
+            }
+            error => anyhow!("cannot read {}: {error}", self.url),
+        })?;
+        reply
+            .body_mut()
+            .with_config()
+            .limit(MOST_BYTES)
+            .read_to_string()
+            .with_context(|| format!("cannot read {}", self.url))
+    }
+}
