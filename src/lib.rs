@@ -3,6 +3,7 @@
 pub mod check;
 pub mod cli;
 pub mod cluster;
+pub mod cql;
 pub mod engine;
 pub mod lab;
 pub mod model;

@@ -112,7 +112,7 @@ impl Checker {
             steps.push(attempt.step(Some(finish)));
             steps.sort_by_key(|step| step.sent_ns);
             steps.dedup_by_key(|step| step.request);
-            report.add(Anomaly { kind, key, steps, detail: None });
+            report.add(Anomaly { kind, key, row: None, steps, detail: None });
             history.broken = true;
         }
 
@@ -129,7 +129,9 @@ impl Checker {
         }
 
         match finish.reply {
-            Reply::Rejected(_) | Reply::Failed if action.writes() => requests.abort(attempt.step(Some(finish))),
+            Reply::Rejected(_) | Reply::Refused | Reply::Failed if action.writes() => {
+                requests.abort(attempt.step(Some(finish)))
+            }
             Reply::Unknown if action.writes() && self.waiting == MOST_WAITING => {
                 report.doubts.insert(Doubt::TooManyUnknowns);
                 // Its id may still turn up, and would then be taken for an anomaly.
@@ -148,8 +150,9 @@ impl Checker {
             let (target, local) = history.waiting.swap_remove(place);
             self.waiting -= 1;
             let Some(write) = requests.live.remove(&local) else { continue };
-            // Whoever writes over a version has seen its id. Only another loader could have kept that from us.
-            let lost = !expired && (rules.alone || target <= write.floor || history.get(target).is_some());
+            // Whoever writes over a version has seen its id. Only another loader or run could have kept that from us.
+            let lost =
+                !expired && (rules.alone && !rows.inherited || target <= write.floor || history.get(target).is_some());
             if write.seen {
                 resolutions.push((write.start.request, Resolution::Applied));
             } else if lost {

@@ -40,7 +40,7 @@ impl Judge<'_> {
                 result
             }
             Reply::Rejected(shown) if shown.request == start.request => breach(AnomalyKind::SelfRejection, []),
-            Reply::Rejected(_) | Reply::Failed if self.attempt.seen => {
+            Reply::Rejected(_) | Reply::Refused | Reply::Failed if self.attempt.seen => {
                 breach(AnomalyKind::AbortedWriteVisible, [self.witness_of(self.attempt.target())])
             }
             // Other writes have a further condition, which may be the false one.
@@ -50,7 +50,7 @@ impl Judge<'_> {
                 breach(AnomalyKind::FalseRejection, [self.witness_of(shown.version)])
             }
             Reply::Rejected(shown) | Reply::Read(shown) => self.observe(shown),
-            Reply::Failed | Reply::Unknown => Ok(()),
+            Reply::Refused | Reply::Failed | Reply::Unknown => Ok(()),
         }
     }
 
@@ -116,7 +116,7 @@ impl Judge<'_> {
     /// An id in the row that belongs to no open request of this loader.
     fn check_stranger(&self, request: RequestId) -> Result<(), Breach> {
         let trusted = match request {
-            RequestId::NONE => return breach(AnomalyKind::Mismatch, []),
+            RequestId::NONE if !self.rows.inherited => return breach(AnomalyKind::Mismatch, []),
             _ if request.run() != self.rules.run => self.rows.inherited,
             _ if !self.rules.is_own(request) => !self.rules.alone,
             _ if !self.requests.was_issued(request) => false,

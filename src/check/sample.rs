@@ -1,4 +1,4 @@
-use crate::model::Key;
+use crate::model::{Key, mix_bits};
 
 /// A share of all keys, chosen by hash. It only shrinks, so a key inside it has always been inside.
 #[derive(Debug, Clone, Copy, Default)]
@@ -9,12 +9,9 @@ pub struct Sample {
 impl Sample {
     pub const NOTHING: Self = Self { halvings: u64::BITS };
 
-    /// A fixed shuffle of the keys (the last step of SplitMix64), the same in every loader.
+    /// A fixed shuffle of the keys, the same in every loader.
     pub fn rank(key: Key) -> u64 {
-        let mut bits = key.index.wrapping_add((u64::from(key.rows) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        bits ^ (bits >> 31)
+        mix_bits(key.index, key.rows.into())
     }
 
     pub fn holds(self, key: Key) -> bool {

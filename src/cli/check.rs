@@ -29,6 +29,9 @@ pub fn execute(command: &Command) -> Result<Exit> {
     of_batches.for_each(|anomaly| carried.add(anomaly));
     checker.report().add_audit(carried);
     let mut check = checker.conclude();
+    for anomaly in &mut check.anomalies {
+        anomaly.row = live.anomalies.iter().find(|known| known.key == anomaly.key).and_then(|known| known.row.clone());
+    }
     if check.keys_audited == 0 && check.keys > 0 {
         check.doubts.insert(Doubt::NotAudited);
     } else if check.attempts < live.attempts {

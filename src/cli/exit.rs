@@ -25,6 +25,7 @@ impl Exit {
         match summary.ended {
             _ if summary.check.verdict == Verdict::Violated => Self::Violation,
             Reason::Interrupted => Self::Interrupted,
+            Reason::Aborted => Self::ThresholdFailed,
             Reason::ClusterLost | Reason::Unfinished => Self::CouldNotRun,
             Reason::Completed if summary.thresholds.iter().any(|result| !result.passed) => Self::ThresholdFailed,
             Reason::Completed => Self::Done,

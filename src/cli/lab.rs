@@ -79,6 +79,9 @@ pub struct Up {
     /// Also run jmx_exporter on each node, for Prometheus
     #[arg(long)]
     exporter: bool,
+    /// Require passwords and mutual TLS
+    #[arg(long)]
+    secure: bool,
 }
 
 pub fn execute(command: Command) -> Result<Exit> {
@@ -118,6 +121,7 @@ fn up(options: Up) -> Result<()> {
         faults: options.faults,
         hints: !options.no_hints,
         exporter: options.exporter,
+        secure: options.secure,
     };
     shape.check().map_err(Usage)?;
     let lab = match Lab::find()? {
@@ -159,6 +163,11 @@ fn show(lab: &Lab) -> Result<()> {
     let exporter = lab.exporter_pattern().map(|pattern| format!(", --exporter '{pattern}'")).unwrap_or_default();
     say(format_args!("Management: --jolokia '{}', --jmx '{}'{exporter}", lab.jolokia_pattern(), lab.jmx_pattern()));
     say("Their user is `lab`, and its password is in the file `secret` of the lab's folder.");
+    if lab.shape().secure {
+        say(
+            "So is the password of the role `cassandra`, beside ca.pem and client.pem. The nodes' names are *.lab.test.",
+        );
+    }
     say(format_args!("Folder: {}", lab.folder().display()));
     Ok(())
 }

@@ -1,9 +1,12 @@
 //! Flags to calls, and errors to exit codes. One file for each subcommand.
 
 mod check;
-mod cluster_flags;
+mod clean;
+mod cluster;
+mod doctor;
 mod exit;
 mod lab;
+mod populate;
 mod profile_flags;
 mod profiles;
 mod report;
@@ -37,6 +40,12 @@ enum Command {
     Report(report::Command),
     /// Judge the history that `run --history` saved, again and in full
     Check(check::Command),
+    /// Examine a cluster, and say whether it is ready for v2 and for commit ANY; only reads
+    Doctor(cluster::ClusterFlags),
+    /// Fill a profile's dataset, or go on filling it
+    Populate(populate::Command),
+    /// Drop what lwt-stress has created in a keyspace, and nothing else
+    Clean(clean::Command),
     /// Start, inspect, break and stop a real Cassandra cluster on this machine
     #[command(subcommand)]
     Lab(lab::Command),
@@ -53,6 +62,9 @@ pub fn main() -> ExitCode {
         Command::Profiles(command) => profiles::execute(&command),
         Command::Report(command) => report::execute(&command),
         Command::Check(command) => check::execute(&command),
+        Command::Doctor(cluster) => doctor::execute(&cluster),
+        Command::Populate(command) => populate::execute(&command),
+        Command::Clean(command) => clean::execute(&command),
         Command::Lab(command) => lab::execute(command),
         Command::Schema => {
             terminal::say(format_args!("{:#}", crate::profile::json_schema()));

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
-use super::cluster_flags::ClusterFlags;
+use super::cluster::ClusterFlags;
 use super::exit::Exit;
 use super::profile_flags::ProfileFlags;
 use super::signals::catch_interrupts;

@@ -2,21 +2,34 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
+use scylla::client::PoolSize;
 use scylla::client::execution_profile::ExecutionProfile;
 use scylla::client::session::Session;
 use scylla::client::session_builder::SessionBuilder;
+use scylla::errors::TranslationError;
+use scylla::policies::address_translator::{AddressTranslator, UntranslatedPeer};
 use scylla::statement::Consistency;
 use uuid::Uuid;
 
-use crate::model::nearest;
+use crate::model::{Credentials, choice, nearest};
 use crate::profile::Entry;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(4);
+const OPEN_LIMIT: Duration = Duration::from_secs(9);
 const STEP_LIMIT: Duration = Duration::from_secs(20);
+
+choice! {
+    Compression, "a compression" {
+        None = "none",
+        Lz4 = "lz4",
+        Snappy = "snappy",
+    }
+}
 
 /// How to reach a cluster.
 #[derive(Debug, Clone, Default)]
@@ -24,6 +37,11 @@ pub struct Contact {
     /// `HOST` or `HOST:PORT`.
     pub nodes: Vec<String>,
     pub dc: Option<String>,
+    pub credentials: Option<Credentials>,
+    pub tls: Option<Arc<rustls::ClientConfig>>,
+    pub compression: Option<Compression>,
+    /// To each node.
+    pub connections: Option<u8>,
     /// From the address that a node advertises to the one that reaches it.
     pub translations: HashMap<SocketAddr, SocketAddr>,
 }
@@ -48,14 +66,39 @@ impl Connection {
         let mut builder = SessionBuilder::new()
             .known_nodes(&contact.nodes)
             .connection_timeout(CONNECT_LIMIT)
-            .keyspaces_to_fetch(keyspaces)
+            // An empty list would mean all.
+            .keyspaces_to_fetch(keyspaces.iter().map(String::as_str).chain(["system_traces"]))
+            .tls_context(contact.tls.clone())
+            .pool_size(PoolSize::PerHost(
+                NonZeroUsize::new(contact.connections.unwrap_or(1).into()).unwrap_or(NonZeroUsize::MIN),
+            ))
+            .compression(match contact.compression {
+                Some(Compression::Lz4) => Some(scylla::frame::Compression::Lz4),
+                Some(Compression::Snappy) => Some(scylla::frame::Compression::Snappy),
+                Some(Compression::None) | None => None,
+            })
             .default_execution_profile_handle(administration.build().into_handle());
-        if !contact.translations.is_empty() {
-            builder = builder.address_translator(Arc::new(contact.translations.clone()));
+        if let Some(Credentials { user, password }) = &contact.credentials {
+            builder = builder.user(user, password.expose());
         }
-        let session = bounded(builder.build()).await.map_err(innermost);
-        let session = session.with_context(|| format!("cannot connect to {}", contact.nodes.join(", ")))?;
+        if !contact.translations.is_empty() {
+            builder = builder.address_translator(Arc::new(Translator(contact.translations.clone())));
+        }
+        let opened = tokio::time::timeout(OPEN_LIMIT, builder.build())
+            .await
+            .map_err(|_| format!("no answer within {OPEN_LIMIT:?}"));
+        let session = opened.and_then(|opened| opened.map_err(|error| error.to_string()));
+        let session = session
+            .map_err(|error| anyhow!("cannot connect to {}: {}", contact.nodes.join(", "), explain(&error, contact)))?;
         let connection = Self { session, dc: contact.dc.clone() };
+        let state = connection.session.get_cluster_state();
+        if !state.get_nodes_info().iter().any(|node| node.is_connected()) {
+            let advertised: Vec<_> = state.get_nodes_info().iter().map(|node| node.address.to_string()).collect();
+            bail!(
+                "the nodes advertise {}, which cannot be reached from here; --translate maps such addresses",
+                advertised.join(", ")
+            );
+        }
         connection.check_dc(contact.dc.as_deref())?;
         Ok(connection)
     }
@@ -89,7 +132,7 @@ impl Connection {
     }
 
     /// The driver accepts any name, and then finds no node for any request.
-    pub(super) fn check_dc(&self, dc: Option<&str>) -> Result<()> {
+    pub fn check_dc(&self, dc: Option<&str>) -> Result<()> {
         let centres = self.centres();
         let Some(dc) = dc.filter(|dc| !centres.contains_key(*dc)) else { return Ok(()) };
         let names: Vec<_> = centres.keys().map(String::as_str).collect();
@@ -101,4 +144,43 @@ impl Connection {
 /// The driver repeats a cause in each layer of its errors.
 pub(super) fn innermost(error: anyhow::Error) -> anyhow::Error {
     anyhow!("{error}")
+}
+
+/// The driver gives the cause only as text, under many layers.
+fn explain(error: &str, contact: &Contact) -> String {
+    let (cause, has) = (
+        error.rsplit_once("last error: ").or(error.rsplit_once("failed with: ")).map_or(error, |(_, cause)| cause),
+        |text| error.contains(text),
+    );
+    let advice = match () {
+        () if has("--tls-name") => {
+            return cause.rsplit_once("unexpected error: ").map_or(cause, |(_, cause)| cause).to_owned();
+        }
+        () if has("password are incorrect") => "wrong user or password",
+        () if has("Authentication is required") => "the cluster wants a user and password; give --user",
+        () if has("UnknownIssuer") || has("BadSignature") => {
+            "the nodes' certificates are not from an authority in --tls-ca"
+        }
+        () if has("CertificateRequired") || has("BadCertificate") || has("CertificateUnknown") || has("UnknownCA") => {
+            "the nodes did not accept the client's certificate; see --tls-cert"
+        }
+        () if has("refused") => "nothing listens there",
+        () if has("resolve") => "no such host",
+        () if has("imeout") || has("no answer") => "the host is down or frozen, or a firewall is in the way",
+        () if contact.tls.is_some() => "the port may not use TLS, or may want a client certificate",
+        () => "the port may want TLS; see --tls-ca",
+    };
+    format!("{advice} ({cause})")
+}
+
+/// Unlike the driver's own map, it lets an address without a rule pass.
+struct Translator(HashMap<SocketAddr, SocketAddr>);
+
+#[async_trait::async_trait]
+impl AddressTranslator for Translator {
+    async fn translate_address(&self, peer: &UntranslatedPeer) -> Result<SocketAddr, TranslationError> {
+        // The driver gives every peer the contact point's port, so only the host can be compared.
+        let advertised = peer.untranslated_address();
+        Ok(self.0.iter().find(|(from, _)| from.ip() == advertised.ip()).map_or(advertised, |(_, to)| *to))
+    }
 }

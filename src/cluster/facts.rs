@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use futures::future::join_all;
 use scylla::cluster::Node;
 use scylla::errors::{DbError, ExecutionError, RequestAttemptError};
 use scylla::policies::load_balancing::{NodeIdentifier, SingleTargetLoadBalancingPolicy};
@@ -10,7 +11,8 @@ use scylla::statement::Statement;
 use uuid::Uuid;
 
 use super::{Connection, Rows};
-use crate::model::NodeFacts;
+use crate::cql::Name;
+use crate::model::{NodeFacts, TableFacts};
 
 const SETTINGS: &str = "SELECT name, value FROM system_views.settings";
 const ANSWER_LIMIT: Duration = Duration::from_secs(5);
@@ -21,7 +23,7 @@ impl Connection {
         let state = self.session.get_cluster_state();
         let mut nodes: Vec<_> = state.get_nodes_info().iter().collect();
         nodes.sort_by_key(|node| (&node.datacenter, node.address.ip()));
-        futures::future::join_all(nodes.into_iter().map(|node| self.facts_of(node))).await
+        join_all(nodes.into_iter().map(|node| self.facts_of(node))).await
     }
 
     /// A node's settings and system tables are its own, so the query must not go to another.
@@ -31,6 +33,27 @@ impl Connection {
         statement.set_load_balancing_policy(Some(only_this_node));
         statement.set_request_timeout(Some(ANSWER_LIMIT));
         self.session.query_unpaged(statement, ()).await.map(Rows::new)
+    }
+
+    pub async fn table_facts(&self, nodes: &[NodeFacts], tables: &[Name]) -> Vec<TableFacts> {
+        let of_table = async |table: &Name| {
+            let [keyspace, name] = [&table.keyspace, &table.name].map(|name| name.replace('\'', "''"));
+            let sum = async |column, from| {
+                let cql =
+                    format!("SELECT {column} FROM {from} WHERE keyspace_name = '{keyspace}' AND table_name = '{name}'");
+                let answers = join_all(nodes.iter().map(|node| self.ask_node(node.host_id, &cql))).await;
+                let of_node = |rows: Rows| {
+                    rows.column::<i64>(column).flatten().map(i64::unsigned_abs).reduce(u64::saturating_add)
+                };
+                answers.into_iter().map(|rows| of_node(rows.ok()?)).sum::<Option<u64>>()
+            };
+            let (estimated_partitions, disk_mib) = futures::join!(
+                sum("partitions_count", "system.size_estimates"),
+                sum("mebibytes", "system_views.disk_usage")
+            );
+            TableFacts { name: table.to_string(), estimated_partitions, disk_mib }
+        };
+        join_all(tables.iter().map(of_table)).await
     }
 
     async fn facts_of(&self, node: &Node) -> NodeFacts {

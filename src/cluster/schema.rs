@@ -6,44 +6,31 @@ use std::fmt;
 use anyhow::{Context, Result, bail, ensure};
 use scylla::cluster::metadata::Strategy;
 
-use super::connection::{bounded, innermost};
-use super::{Connection, Rows};
+use super::Connection;
+use super::connection::innermost;
+use super::ownership::MARK;
+use crate::cql::{Name, Object, identifier};
 use crate::model::Level;
 use crate::profile::{Entry, Replication};
-
-/// The comment by which the tool knows its own tables.
-const MARK: &str = "created by lwt-stress";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TableDefinition {
     pub name: String,
     pub columns: &'static str,
+    /// Further ones, each after AND.
+    pub options: &'static str,
 }
 
 impl TableDefinition {
     pub fn cql(&self, keyspace: &str) -> String {
         let name = qualified(keyspace, &self.name);
-        format!("CREATE TABLE IF NOT EXISTS {name} ({}) WITH comment = '{MARK}'", self.columns)
+        format!("CREATE TABLE IF NOT EXISTS {name} ({}) WITH comment = '{MARK}'{}", self.columns, self.options)
     }
-}
-
-/// Always in quotes, since a user's name may be a keyword or have capitals.
-pub fn identifier(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 /// For tables with the tool's own plain names.
 pub fn qualified(keyspace: &str, table: &str) -> String {
     format!("{}.{table}", identifier(keyspace))
-}
-
-pub fn keyspace_cql(keyspace: &str, replicas: &BTreeMap<String, u64>) -> String {
-    let centres: String =
-        replicas.iter().map(|(dc, count)| format!(", '{}': {count}", dc.replace('\'', "''"))).collect();
-    let keyspace = identifier(keyspace);
-    format!(
-        "CREATE KEYSPACE IF NOT EXISTS {keyspace} WITH replication = {{'class': 'NetworkTopologyStrategy'{centres}}}"
-    )
 }
 
 /// A keyspace's replicas in each data centre. SimpleStrategy has one count, under no name.
@@ -89,14 +76,19 @@ impl Connection {
     }
 
     /// Looks first, since a role without the right to create is refused even with IF NOT EXISTS.
-    pub async fn ensure_keyspace(&self, keyspace: &str, replicas: &Replicas) -> Result<()> {
+    pub async fn ensure_keyspace(&self, keyspace: &str, replicas: &Replicas, options: Option<&str>) -> Result<()> {
         if self.replicas(keyspace).is_some() {
             return Ok(());
         }
-        let created = self.define(&keyspace_cql(keyspace, &replicas.0)).await;
+        let centres: String =
+            replicas.0.iter().map(|(dc, count)| format!(", '{}': {count}", dc.replace('\'', "''"))).collect();
+        let usual = format!("replication = {{'class': 'NetworkTopologyStrategy'{centres}}}");
+        let created =
+            self.define(&format!("CREATE KEYSPACE {} WITH {}", identifier(keyspace), options.unwrap_or(&usual))).await;
         created.with_context(|| {
             format!("cannot create the keyspace {keyspace}; `--set keyspace=NAME` uses one that exists")
-        })
+        })?;
+        self.register(Object::Keyspace, &Name { keyspace: keyspace.into(), name: keyspace.into() }).await
     }
 
     pub fn replicas(&self, keyspace: &str) -> Option<Replicas> {
@@ -144,9 +136,9 @@ impl Connection {
     }
 
     pub async fn ensure_tables(&self, keyspace: &str, tables: &[TableDefinition]) -> Result<()> {
-        let existing = self.tables(keyspace).await?;
+        let existing = self.inventory(keyspace).await?;
         for table in tables {
-            match existing.get(&table.name) {
+            match existing.is_ours(&table.name) {
                 Some(true) => {}
                 Some(false) => bail!(
                     "the table {keyspace}.{} was not created by lwt-stress, so it is left alone; \
@@ -160,15 +152,6 @@ impl Connection {
             }
         }
         Ok(())
-    }
-
-    /// A keyspace's tables, and whether the tool created each.
-    pub async fn tables(&self, keyspace: &str) -> Result<BTreeMap<String, bool>> {
-        let cql = "SELECT table_name, comment FROM system_schema.tables WHERE keyspace_name = ?";
-        let rows =
-            Rows::new(bounded(self.session.query_unpaged(cql, (keyspace,))).await.context("cannot list tables")?);
-        let tables = rows.column::<String>("table_name").zip(rows.column::<&str>("comment"));
-        Ok(tables.filter_map(|(name, comment)| Some((name?, comment == Some(MARK)))).collect())
     }
 
     /// Runs DDL, and waits until the nodes agree on it.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use scylla::client::execution_profile::{ExecutionProfile, ExecutionProfileHandle};
 use scylla::errors::ExecutionError;
 use scylla::policies::retry::FallthroughRetryPolicy;
@@ -13,7 +13,7 @@ use scylla::statement::prepared::PreparedStatement;
 use scylla::statement::{Consistency, SerialConsistency};
 
 use super::Connection;
-use super::connection::bounded;
+use super::connection::{bounded, innermost};
 use super::routing::Router;
 use crate::model::{Level, SerialLevel};
 use crate::profile::{BatchKind, Entry};
@@ -23,6 +23,8 @@ pub struct StatementSpec {
     pub label: &'static str,
     pub cql: String,
     pub level: Level,
+    /// For a user's statement, the markers that were found in its text.
+    pub markers: Option<usize>,
 }
 
 pub type Values<'a> = Box<dyn SerializeRow + Sync + 'a>;
@@ -30,6 +32,8 @@ pub type Values<'a> = Box<dyn SerializeRow + Sync + 'a>;
 #[derive(Clone, Copy)]
 pub enum Request<'a> {
     Statement(&'a PreparedStatement, &'a (dyn SerializeRow + Sync)),
+    /// A batch or a transaction that is written as one statement.
+    Compound(&'a PreparedStatement, &'a (dyn SerializeRow + Sync)),
     /// `piecewise` where the coordinator sends several mutations without a batch log.
     Batch {
         batch: &'a Batch,
@@ -64,8 +68,14 @@ pub fn batch(kind: BatchKind, statements: &[&PreparedStatement], timestamp: i64)
 
 impl Connection {
     pub async fn prepare(&self, spec: &StatementSpec, entry: &Entry) -> Result<PreparedStatement> {
-        let prepared = bounded(self.session.prepare(spec.cql.as_str())).await;
+        let prepared = bounded(self.session.prepare(spec.cql.as_str())).await.map_err(innermost);
         let mut prepared = prepared.with_context(|| format!("cannot prepare `{}`", spec.cql))?;
+        let markers = prepared.get_variable_col_specs().len();
+        ensure!(
+            spec.markers.is_none_or(|found| found == markers),
+            "Cassandra finds {markers} markers in `{}`; write them as ? or :name",
+            spec.cql
+        );
         prepared.set_consistency(consistency(spec.level));
         prepared.set_execution_profile_handle(Some(self.profile(entry)));
         Ok(prepared)
@@ -92,7 +102,9 @@ impl Connection {
 
     pub async fn send(&self, request: Request<'_>) -> Result<QueryResult, ExecutionError> {
         match request {
-            Request::Statement(statement, values) => self.session.execute_unpaged(statement, values).await,
+            Request::Statement(statement, values) | Request::Compound(statement, values) => {
+                self.session.execute_unpaged(statement, values).await
+            }
             Request::Batch { batch, values, .. } => Box::pin(self.session.batch(batch, values)).await,
         }
     }

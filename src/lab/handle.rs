@@ -10,14 +10,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::certificates::{CA, CLIENT, NODE_NAMES};
 use super::control::{Answer, Call, Command, DESCRIPTION, Description, NodeState, Order, STAY, Status};
 use super::jars::{Jars, cache_folder};
 use super::{jars, java, node};
-use crate::model::{Credentials, Fault, Interrupt, LabShape};
+use crate::cluster::{Connection, Contact, Tls, certificates};
+use crate::model::{Credentials, Fault, Interrupt, LabShape, Secret};
 use crate::server::{Access, Jolokia, Management, Request, Source};
 
 /// Names a lab other than the usual one, so that several can run side by side.
 const NAME_VARIABLE: &str = "LWT_STRESS_LAB";
+const SUPERUSER: &str = "cassandra";
 const START_LIMIT: Duration = Duration::from_secs(240);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,6 +95,9 @@ impl Lab {
         let mut lab =
             Self { folder, description: report.map_err(|error| anyhow!(error))?, supervisor: Some(supervisor) };
         lab.wait_until_ready(interrupt)?;
+        if lab.shape().secure {
+            lab.change_password(interrupt)?;
+        }
         if let Some(mut supervisor) = lab.supervisor.take_if(|_| lifetime == Lifetime::UntilDown) {
             tell(&mut supervisor, STAY)?;
         }
@@ -150,12 +156,46 @@ impl Lab {
         (addresses.listen(number), addresses.cql_port).into()
     }
 
-    /// The CQL addresses of the nodes that run.
-    pub fn serving(&self) -> Result<Vec<SocketAddr>> {
+    /// For the nodes that run, as the superuser if there is one.
+    pub fn contact(&self) -> Result<Contact> {
         let running = self.numbers().zip(self.status()?.nodes).filter(|(_, (state, _))| *state == NodeState::Running);
-        let addresses: Vec<_> = running.map(|(number, _)| self.cql_address(number)).collect();
+        let addresses: Vec<_> = running.map(|(number, _)| self.cql_address(number).to_string()).collect();
         ensure!(!addresses.is_empty(), "no node of the lab is running; see `lwt-stress lab status`");
-        Ok(addresses)
+        let secure = self.shape().secure;
+        let tls = Tls {
+            ca: Some(self.folder.join(CA)),
+            cert: Some(self.folder.join(CLIENT)),
+            names: vec![NODE_NAMES.into()],
+            ..Tls::default()
+        };
+        let credentials =
+            secure.then(|| Credentials { user: SUPERUSER.into(), password: self.description.secret.clone() });
+        Ok(Contact {
+            tls: secure.then(|| tls.config(&[])).transpose()?,
+            nodes: addresses,
+            credentials,
+            ..Contact::default()
+        })
+    }
+
+    /// Cassandra starts with a password that everybody knows.
+    fn change_password(&self, interrupt: &Interrupt) -> Result<()> {
+        let first = Contact {
+            credentials: Some(Credentials { user: SUPERUSER.into(), password: Secret::new(SUPERUSER) }),
+            ..self.contact()?
+        };
+        let change = format!("ALTER ROLE {SUPERUSER} WITH PASSWORD = '{}'", self.description.secret.expose());
+        let (runtime, began) = (tokio::runtime::Builder::new_current_thread().enable_all().build()?, Instant::now());
+        // The role is created a moment after the port opens, and each node remembers the old password for two seconds.
+        for (contact, cql) in [(first, change.as_str()), (self.contact()?, "SELECT key FROM system.local")] {
+            while let Err(error) = runtime.block_on(async { Connection::open(&contact, &[]).await?.define(cql).await })
+            {
+                interrupt.check()?;
+                ensure!(began.elapsed() < Duration::from_secs(60), "cannot set the lab's password: {error:#}");
+                std::thread::sleep(Duration::from_millis(500));
+            }
+        }
+        Ok(())
     }
 
     pub fn jolokia(&self, number: u8) -> Jolokia {
@@ -171,7 +211,11 @@ impl Lab {
     }
 
     pub fn jolokia_pattern(&self) -> String {
-        format!("http://{{host}}:{}/jolokia", self.description.addresses.jolokia_port)
+        format!(
+            "{}://{{host}}:{}/jolokia",
+            if self.shape().secure { "https" } else { "http" },
+            self.description.addresses.jolokia_port
+        )
     }
 
     pub fn jmx_pattern(&self) -> String {
@@ -184,7 +228,10 @@ impl Lab {
 
     fn access(&self) -> Access {
         let credentials = Credentials { user: Description::USER.into(), password: self.description.secret.clone() };
-        Access { credentials: Some(credentials), authorities: Vec::new() }
+        Access {
+            credentials: Some(credentials),
+            authorities: certificates(&self.folder.join(CA)).into_iter().flatten().map(|der| der.to_vec()).collect(),
+        }
     }
 
     pub fn status(&self) -> Result<Status> {

@@ -4,6 +4,7 @@
 
 mod addresses;
 mod bridge;
+mod certificates;
 mod control;
 mod handle;
 mod jars;

@@ -58,13 +58,17 @@ impl Node {
     fn write_files(&self, lab: &Description) -> Result<()> {
         let settings = cassandra_yaml(&lab.shape, &lab.addresses, self.number, self.variant);
         // In a file, since a password among the arguments would show in `ps`.
-        let jolokia = format!(
+        let mut jolokia = format!(
             "host={}\nport={}\ndiscoveryEnabled=false\nuser={}\npassword={}\n",
             lab.addresses.listen(self.number),
             lab.addresses.jolokia_port,
             Description::USER,
             lab.secret.expose(),
         );
+        if lab.shape.secure {
+            jolokia +=
+                "protocol=https\nserverCert=../management.pem\nserverKey=../management.key\nserverKeyAlgorithm=EC\n";
+        }
         let (user, secret) = (Description::USER, lab.secret.expose());
         let guard = format!("httpServer: {{authentication: {{basic: {{username: {user}, password: '{secret}'}}}}}}");
         fs::create_dir_all(&self.folder)?;

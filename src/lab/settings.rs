@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::addresses::Addresses;
+use super::certificates::CA;
 use crate::model::{LabShape, PaxosVariant};
 
 pub fn cassandra_yaml(shape: &LabShape, addresses: &Addresses, node: u8, variant: PaxosVariant) -> Value {
@@ -36,6 +37,18 @@ pub fn cassandra_yaml(shape: &LabShape, addresses: &Addresses, node: u8, variant
     });
     if !shape.faults {
         settings["commitlog_sync_period"] = json!("10000ms");
+    }
+    if shape.secure {
+        (settings["authenticator"], settings["authorizer"]) =
+            (json!("PasswordAuthenticator"), json!("CassandraAuthorizer"));
+        settings["client_encryption_options"] = json!({
+            "enabled": true,
+            "optional": false,
+            "require_client_auth": true,
+            "keystore": format!("../node{node}.pem"),
+            "truststore": format!("../{CA}"),
+            "ssl_context_factory": {"class_name": "org.apache.cassandra.security.PEMBasedSslContextFactory"},
+        });
     }
     settings
 }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::addresses::Addresses;
+use super::certificates;
 use super::control::{Answer, Call, Command, DESCRIPTION, Description, FaultRecord, NodeState, Order, STAY, Status};
 use super::node::Node;
 use super::proxy::Proxy;
@@ -68,6 +69,9 @@ impl Supervisor {
         let proxy = lab.shape.needs_proxy().then(|| Proxy::start(&lab)).transpose()?;
         fs::write(order.folder.join(DESCRIPTION), serde_json::to_string_pretty(&lab)?)?;
         fs::write(order.folder.join("secret"), lab.secret.expose())?;
+        if lab.shape.secure {
+            certificates::write(&order.folder, &lab)?;
+        }
         let mut nodes = Vec::new();
         for number in 1..=lab.shape.topology.nodes() {
             let mut node = Node::new(&order.folder, number, lab.shape.paxos_variant);

@@ -113,6 +113,8 @@ pub enum Reply {
     /// A conditional write applied, or a plain one was acknowledged.
     Applied,
     Rejected(Pair),
+    /// A rejection that does not show the pair.
+    Refused,
     Read(Pair),
     Failed,
     Unknown,
@@ -123,7 +125,7 @@ impl Reply {
         match self {
             Self::Applied if action.kind() == AttemptKind::Cas => AttemptOutcome::Applied,
             Self::Applied | Self::Read(_) => AttemptOutcome::Acknowledged,
-            Self::Rejected(_) => AttemptOutcome::Rejected,
+            Self::Rejected(_) | Self::Refused => AttemptOutcome::Rejected,
             Self::Failed => AttemptOutcome::Failed,
             Self::Unknown => AttemptOutcome::Unknown,
         }

@@ -21,10 +21,16 @@ choice! {
         FencedOffWrites = "fenced_off_writes",
         /// Unordered reads that showed less than was known when they began.
         StaleReads = "stale_reads",
-        /// Rows of the batches that ended ok.
+        /// Rows that batches and a user's statements wrote or found.
         Rows = "rows",
         /// Their bytes of payload.
         Bytes = "bytes",
+        /// Partitions that a user's statements wrote or found.
+        Partitions = "partitions",
+        /// Inserts too large for one request, which went as several.
+        SplitBatches = "split_batches",
+        /// Conditional ones of that size, of which only the first part went.
+        TruncatedBatches = "truncated_batches",
         /// Batches that were read while on their way, and how many of them showed in part.
         BatchesWatched = "batches_watched",
         SeenInPart = "seen_in_part",

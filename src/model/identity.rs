@@ -15,6 +15,10 @@ impl RunId {
         Self((bits & 0xffff_ffff_ffff).max(1))
     }
 
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
     /// The run in the first 48 bits, then 16 bits of `part`, then `rest`.
     pub fn uuid(self, part: u16, rest: u64) -> Uuid {
         Uuid::from_u64_pair(self.0 << 16 | u64::from(part), rest)

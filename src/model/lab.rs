@@ -72,6 +72,8 @@ pub struct LabShape {
     pub hints: bool,
     /// Runs jmx_exporter beside Jolokia and JMX.
     pub exporter: bool,
+    /// Passwords, roles and mutual TLS.
+    pub secure: bool,
 }
 
 impl Default for LabShape {
@@ -86,6 +88,7 @@ impl Default for LabShape {
             faults: false,
             hints: true,
             exporter: false,
+            secure: false,
         }
     }
 }
@@ -121,6 +124,7 @@ impl LabShape {
             (self.faults, "--faults".to_owned()),
             (!self.hints, "--no-hints".to_owned()),
             (self.exporter, "--exporter".to_owned()),
+            (self.secure, "--secure".to_owned()),
         ];
         let given = flags.into_iter().filter(|(given, _)| *given);
         given.fold("lwt-stress lab up".to_owned(), |command, (_, flag)| format!("{command} {flag}"))

@@ -1,5 +1,6 @@
 //! The shared words as types.
 
+mod bits;
 mod choice;
 mod clock;
 mod event;
@@ -17,6 +18,7 @@ mod span;
 mod threshold;
 mod verdict;
 
+pub use bits::{mix_bits, name_bits};
 pub(crate) use choice::choice;
 pub use choice::{UnknownChoice, nearest};
 pub use clock::{Clock, Nanos, nanos};
@@ -27,7 +29,7 @@ pub use identity::{RequestId, RunId};
 pub use interrupt::{Interrupt, Interrupted};
 pub use lab::{LabShape, Release, Topology};
 pub use level::{Level, SerialLevel};
-pub use node::{NodeFacts, PaxosVariant, Purging};
+pub use node::{NodeFacts, PaxosVariant, Purging, TableFacts};
 pub use outcome::{AttemptOutcome, Cause, Effect, OperationOutcome, Resolution, Warning};
 pub use scalar::from_scalar;
 pub(crate) use scalar::scalar;

@@ -59,3 +59,13 @@ pub struct NodeFacts {
     /// The role may not read `system_views.settings`.
     pub settings_refused: bool,
 }
+
+/// A table under load, as the nodes estimate it. They look only now and then, and only at what is on disk.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TableFacts {
+    pub name: String,
+    pub estimated_partitions: Option<u64>,
+    /// Over all replicas.
+    pub disk_mib: Option<u64>,
+}

@@ -103,6 +103,10 @@ impl Measure {
         named.map(|(_, measure)| measure).or_else(|| percentile().map(Self::Percentile))
     }
 
+    pub fn more_is_better(self) -> bool {
+        matches!(self, Self::Throughput | Self::Goodput | Self::Share(OperationOutcome::Ok))
+    }
+
     pub fn unit(self) -> Unit {
         match self {
             Self::Mean | Self::Percentile(_) => Unit::Milliseconds,

@@ -78,6 +78,9 @@ pub struct Step {
 pub struct Anomaly {
     pub kind: AnomalyKind,
     pub key: Key,
+    /// The row, as a query would name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<String>,
     /// The attempts that prove it, in the order they were sent.
     pub steps: Vec<Step>,
     /// What the audit of a batch found.

@@ -25,6 +25,7 @@ pub const BUILT_IN: &[BuiltIn] = built_in![
     "device-readings",
     "bulk-load",
     "counters",
+    "orders",
     "hazards/lost-update",
     "hazards/lost-update-twin",
     "hazards/two-owners",

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::error::{Mistake, Place};
 use super::numbers::{Count, Number, Share};
 use super::shorthand::Shorthand;
+use crate::cql::Spread;
 use crate::model::choice;
 
-const MOST_KEYS: u64 = 1_000_000_000;
+pub const MOST_KEYS: u64 = 1_000_000_000;
 
 /// Without contention. Enough that even a few writers reach every node.
 pub const KEYS_OF_A_WRITER: u64 = 100;
@@ -42,11 +43,13 @@ choice! {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a mapping")]
 pub struct KeySpace {
     /// The number of keys; for `claim`, of names open at once.
-    keys: Count,
+    keys: Option<Count>,
+    /// For cql, in place of all the rest: draws each key, as in gaussian(1..1M).
+    population: Option<Spread>,
     /// Default: uniform.
     distribution: Option<DistributionName>,
     /// For zipf: key N gets 1/N^exponent of the first key's traffic. Default: 1.
@@ -77,6 +80,7 @@ pub enum Distribution {
     Uniform,
     Zipf { exponent: f64 },
     Hotspot { hot_keys: u64, hot_traffic: f64 },
+    Population(Spread),
     Sequential,
 }
 
@@ -90,7 +94,12 @@ pub fn keys(contention: &Contention, place: &Place) -> Result<Keys, Mistake> {
         Shorthand::Word(ContentionLevel::Extreme) => return uniform(1),
         Shorthand::Full(space) => space,
     };
-    let count = place.key("keys").within(space.keys.0, 1..=MOST_KEYS)?;
+    if let Some(spread) = space.population {
+        let alone = KeySpace { population: None, ..space.clone() } == KeySpace::default();
+        let keys = Keys::Shared { count: spread.width(), distribution: Distribution::Population(spread) };
+        return if alone { Ok(keys) } else { Err(place.key("population").mistake("says it all, so it stands alone")) };
+    }
+    let count = place.key("keys").within(place.require("keys", space.keys)?.0, 1..=MOST_KEYS)?;
     let name = space.distribution.unwrap_or(DistributionName::Uniform);
     for (setting, given, owner) in [
         ("exponent", space.exponent.is_some(), DistributionName::Zipf),
@@ -122,6 +131,7 @@ impl fmt::Display for Keys {
             Self::Shared { count: 1, .. } => write!(formatter, "1 key"),
             Self::Shared { count, distribution } => match distribution {
                 Distribution::Uniform => write!(formatter, "{count} keys"),
+                Distribution::Population(spread) => write!(formatter, "{spread}"),
                 Distribution::Sequential => write!(formatter, "{count} keys in sequence"),
                 Distribution::Zipf { exponent } => write!(formatter, "{count} keys, zipf {exponent}"),
                 Distribution::Hotspot { hot_keys, hot_traffic } => {

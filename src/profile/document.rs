@@ -70,17 +70,28 @@ impl Document {
             overridden.push((change.apply(&mut value).map_err(from_flag)?, &change.origin));
         }
         let name = Path::new(&self.origin).file_stem().unwrap_or_default().to_string_lossy();
-        typed(value).and_then(|profile| resolve::plan(profile, &name)).map_err(|mistake| {
-            // A flag is to blame for what it set, and for a key on its way that the file does not have.
-            let blamed = overridden.iter().rev().find(|(place, _)| {
-                mistake.place.0.starts_with(&place.0)
-                    || place.0.starts_with(&mistake.place.0) && !self.has(&mistake.place)
-            });
-            match blamed {
-                Some((_, origin)) => ProfileError { origin: (*origin).clone(), line: None, cause: explain(&mistake) },
-                None => self.trace(&mistake),
-            }
-        })
+        typed(value)
+            .and_then(|profile| {
+                resolve::plan(profile, &name, Path::new(&self.origin).parent().unwrap_or(Path::new("")))
+            })
+            .map_err(|mistake| {
+                // A flag is to blame for what it set, and for a key on its way that the file does not have.
+                let blamed = overridden.iter().rev().find(|(place, _)| {
+                    mistake.place.0.starts_with(&place.0)
+                        || place.0.starts_with(&mistake.place.0) && !self.has(&mistake.place)
+                });
+                match blamed {
+                    Some((_, origin)) => {
+                        ProfileError { origin: (*origin).clone(), line: None, cause: explain(&mistake) }
+                    }
+                    None => self.trace(&mistake),
+                }
+            })
+    }
+
+    /// For other YAML files, which get the same tolerance and the same errors.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ProfileError> {
+        typed(self.value()?).map_err(|mistake| self.trace(&mistake))
     }
 
     /// The YAML, with its merge keys applied.

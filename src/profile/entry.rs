@@ -1,15 +1,17 @@
 //! Resolves the entries of the mix: each takes a setting from itself, the profile or the default.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::batch;
 use super::contention::{self, ContentionLevel};
 use super::error::{Mistake, Place};
 use super::file::{Consistency, Form, Jitter, MixEntry, OnUnknown, Op, Profile, RetrySettings, Routing};
 use super::numbers::{Count, Share};
-use super::plan::{Entry, Operation, Retry};
-use super::resolve::find_entry;
+use super::plan::{Dataset, Entry, Operation, Retry};
 use super::shorthand::Shorthand;
+use super::tables::TablePlan;
+use super::{batch, rows, script};
+use crate::cql::Name;
 use crate::model::{Level, SerialLevel, Span};
 
 const MOST_ENTRIES: usize = 64;
@@ -17,7 +19,12 @@ const MOST_ENTRIES: usize = 64;
 const MOST_PAYLOAD: u64 = 15 << 20;
 const HOUR: Span = Span::seconds(3600);
 
-pub fn resolve_all(profile: &mut Profile) -> Result<Vec<Entry>, Mistake> {
+pub fn resolve_all(
+    profile: &mut Profile,
+    keyspace: &str,
+    tables: &BTreeMap<Name, TablePlan>,
+    dataset: Option<&Dataset>,
+) -> Result<Vec<Entry>, Mistake> {
     fill_defaults(profile);
     let mut mix = Place::default().require("mix", profile.mix.take())?;
     if !(1..=MOST_ENTRIES).contains(&mix.len()) {
@@ -25,7 +32,8 @@ pub fn resolve_all(profile: &mut Profile) -> Result<Vec<Entry>, Mistake> {
     }
     let mut entries: Vec<Entry> = Vec::new();
     for (index, written) in mix.iter_mut().enumerate() {
-        let entry = resolve(profile, written, index)?;
+        let mut entry = resolve(profile, written, index, keyspace)?;
+        rows::fit_keys(&mut entry, written.contention.is_none() && profile.contention.is_none(), tables, dataset)?;
         if let Operation::Batch(settings) = &entry.operation {
             batch::check_fit(settings, &entry, &Place::top("mix").index(index))?;
         }
@@ -35,7 +43,7 @@ pub fn resolve_all(profile: &mut Profile) -> Result<Vec<Entry>, Mistake> {
         }
         entries.push(entry);
     }
-    (0..mix.len()).try_for_each(|index| share_rows(&mut entries, &mix, index))?;
+    (0..mix.len()).try_for_each(|index| rows::share(&mut entries, &mix, index))?;
     profile.mix = Some(mix);
     Ok(entries)
 }
@@ -43,7 +51,10 @@ pub fn resolve_all(profile: &mut Profile) -> Result<Vec<Entry>, Mistake> {
 /// Defaults that follow from other settings stay open, so that they follow again when those change.
 fn fill_defaults(profile: &mut Profile) {
     profile.consistency.get_or_insert_default().serial.get_or_insert(SerialLevel::Serial);
-    profile.contention.get_or_insert(Shorthand::Word(ContentionLevel::Low));
+    // With rows that are there already, the default is all of them.
+    if profile.dataset.is_none() && profile.tables.is_none() {
+        profile.contention.get_or_insert(Shorthand::Word(ContentionLevel::Low));
+    }
     profile.routing.get_or_insert(Routing::Replica);
     let retry = profile.retry.get_or_insert_default();
     retry.attempts.get_or_insert(Count(10));
@@ -118,16 +129,17 @@ impl Settings<'_> {
     }
 }
 
-fn resolve(profile: &Profile, written: &mut MixEntry, index: usize) -> Result<Entry, Mistake> {
+fn resolve(profile: &Profile, written: &mut MixEntry, index: usize, keyspace: &str) -> Result<Entry, Mistake> {
     let place = &Place::top("mix").index(index);
     let settings = Settings { profile, place };
     let op = place.require("op", written.op)?;
     let name = written.name.get_or_insert_with(|| op.to_string()).clone();
     check_name(&name, &place.key("name"))?;
-    let operation = operation(op, written, place)?;
+    let operation = operation(op, written, keyspace, profile.dataset.is_some(), place)?;
     let (serial, commit, read) = settings.levels(&written.consistency.clone().unwrap_or_default(), op)?;
     let contention = settings.pick(&["contention"], written.contention.as_ref(), profile.contention.as_ref());
-    let (contention, contention_place) = place.require("contention", contention)?;
+    let (contention, contention_place) =
+        contention.unwrap_or((&Shorthand::Word(ContentionLevel::Low), Place::default()));
     let payload = settings.pick(&["payload"], written.payload, profile.payload);
     Ok(Entry {
         index,
@@ -164,9 +176,15 @@ fn check_name(name: &str, place: &Place) -> Result<(), Mistake> {
     Ok(())
 }
 
-fn operation(op: Op, written: &mut MixEntry, place: &Place) -> Result<Operation, Mistake> {
+fn operation(
+    op: Op,
+    written: &mut MixEntry,
+    keyspace: &str,
+    has_dataset: bool,
+    place: &Place,
+) -> Result<Operation, Mistake> {
     let owners: &[(&str, bool, &[Op])] = &[
-        ("think", written.think.is_some(), &[Op::CasUpdate, Op::DeleteIf, Op::Lease, Op::ReadCheckWrite]),
+        ("think", written.think.is_some(), &[Op::CasUpdate, Op::DeleteIf, Op::Lease, Op::ReadCheckWrite, Op::Cql]),
         ("form", written.form.is_some(), &[Op::DeleteIf, Op::ReadCheckWrite, Op::Batch]),
         ("kind", written.kind.is_some(), &[Op::Batch]),
         ("size", written.size.is_some(), &[Op::Batch]),
@@ -176,6 +194,11 @@ fn operation(op: Op, written: &mut MixEntry, place: &Place) -> Result<Operation,
         ("readers", written.readers.is_some(), &[Op::Batch]),
         ("same_email", written.same_email.is_some(), &[Op::Batch]),
         ("reset", written.reset.is_some(), &[Op::Batch]),
+        ("taken", written.taken.is_some(), &[Op::Claim]),
+        ("cql", written.cql.is_some(), &[Op::Cql]),
+        ("bind", written.bind.is_some(), &[Op::Cql]),
+        ("steps", written.steps.is_some(), &[Op::Cql]),
+        ("on_rejection", written.on_rejection.is_some(), &[Op::Cql]),
         ("missing", written.missing.is_some(), &[Op::UpdateIfExists]),
         ("renewals", written.renewals.is_some(), &[Op::Lease]),
         ("resource", written.resource.is_some(), &[Op::Lease]),
@@ -193,7 +216,25 @@ fn operation(op: Op, written: &mut MixEntry, place: &Place) -> Result<Operation,
         }
     };
     Ok(match op {
-        Op::Claim => Operation::Claim,
+        Op::Claim if written.taken.is_some() && !has_dataset => {
+            return Err(place.key("taken").mistake("needs a `dataset` with the names that are taken"));
+        }
+        Op::Claim => {
+            Operation::Claim { taken: written.taken.map_or(if has_dataset { 0.1 } else { 0.0 }, |share| share.0) }
+        }
+        Op::Cql => {
+            let own = [
+                ("payload", written.payload.is_some()),
+                ("ttl", written.ttl.is_some()),
+                ("rows_of", written.rows_of.is_some()),
+            ];
+            if let Some((key, _)) = own.iter().find(|(_, given)| *given) {
+                return Err(place
+                    .key(key)
+                    .mistake("has no effect on `cql`, whose statements and `tables` say that themselves"));
+            }
+            Operation::Cql(script::resolve(written, keyspace, place)?)
+        }
         Op::CasUpdate => Operation::CasUpdate,
         Op::UpdateIfExists => {
             let missing = *written.missing.get_or_insert(Share(0.1));
@@ -216,53 +257,4 @@ fn operation(op: Op, written: &mut MixEntry, place: &Place) -> Result<Operation,
             clock_behind: written.clock_behind.unwrap_or_default().0,
         },
     })
-}
-
-/// The op whose table an entry writes to, or `None` for a reader.
-fn table_op(entry: &Entry) -> Option<Op> {
-    match entry.operation {
-        Operation::Read { .. } => None,
-        Operation::ReadCheckWrite { form: Form::Claim, .. } => Some(Op::Claim),
-        Operation::ReadCheckWrite { form: Form::Delete, .. } => Some(Op::DeleteIf),
-        Operation::ReadCheckWrite { .. } => Some(Op::CasUpdate),
-        _ => Some(entry.op),
-    }
-}
-
-/// Points an entry at the rows that it names, or a reader at those that the mix writes.
-fn share_rows(entries: &mut [Entry], mix: &[MixEntry], index: usize) -> Result<(), Mistake> {
-    let (entry, place) = (&entries[index], Place::top("mix").index(index).key("rows_of"));
-    let tables = match entry.op {
-        Op::SerialRead => vec![Op::CasUpdate],
-        Op::Read => vec![Op::Write, Op::CasUpdate],
-        _ => table_op(entry).into_iter().collect(),
-    };
-    let owns_rows = |other: &Entry| mix[other.index].rows_of.is_none();
-    let owner = match &mix[index].rows_of {
-        Some(name) => find_entry(entries, name, &place)?,
-        None if table_op(entry).is_some() => return Ok(()),
-        None => match entries.iter().find(|other| owns_rows(other) && table_op(other) == Some(tables[0])) {
-            Some(writer) => writer,
-            None => return Ok(()),
-        },
-    };
-    if !owns_rows(owner) {
-        return Err(place.mistake(format!("`{}` has no rows of its own; name the entry that owns them", owner.name)));
-    }
-    let Some(table) =
-        table_op(owner).filter(|table| tables.contains(table) && (*table != Op::Batch || owner.is_conditional()))
-    else {
-        return Err(place
-            .mistake(format!("this entry uses the rows of a {}, and `{}` is a {}", tables[0], owner.name, owner.op)));
-    };
-    let (rows, keys) = (owner.rows, owner.keys);
-    let entry = &mut entries[index];
-    entry.rows = rows;
-    if mix[index].contention.is_none() {
-        entry.keys = keys;
-    }
-    if let Operation::Read { versioned } = &mut entry.operation {
-        *versioned = table == Op::CasUpdate;
-    }
-    Ok(())
 }

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::batch::{BatchKind, Partitions, Reset, SizeSetting};
 use super::contention::Contention;
 use super::numbers::{Count, Number, Share};
+use super::script::{OnRejection, StepSettings};
 use super::shorthand::Shorthand;
+use super::tables::{TableSettings, ValueSetting};
 use crate::model::{FaultKind, Level, PaxosVariant, Purging, Release, SerialLevel, Span, Threshold, Topology, choice};
 
 /// Declares one mapping of a profile. Each key is optional, and no other is allowed.
@@ -23,6 +25,8 @@ macro_rules! mapping {
         }
     };
 }
+
+pub(super) use mapping;
 
 /// Declares a mapping that also has the settings which the profile sets for all, and an entry for itself.
 macro_rules! with_settings {
@@ -64,6 +68,14 @@ with_settings! {
         keyspace: String,
         /// Replicas in every data centre, or in each by name. Default: up to 3 in each.
         replication: Replication,
+        /// What follows WITH when the keyspace is created, in place of `replication`.
+        keyspace_options: String,
+        /// Your own DDL, one statement an item. What exists is left as it is.
+        schema: Vec<String>,
+        /// Your own tables: their keys, their values, and the columns that make checking possible.
+        tables: BTreeMap<String, TableSettings>,
+        /// Rows that `populate` writes once, and that runs then use in place of fresh keys.
+        dataset: DatasetSettings,
         /// Seeds the choice of operations, keys and arrival times. Default: random.
         seed: Count,
         load: Load,
@@ -72,6 +84,8 @@ with_settings! {
         mix: Vec<MixEntry>,
         /// Limits that decide the exit code, such as "p99 < 50ms" or "unknown < 1%".
         thresholds: Vec<Threshold>,
+        /// Ends the run early when one of these is true of the last 5 s, such as "p99 > 2s".
+        abort_if: Vec<Threshold>,
         /// The linearizability check: on, off, or its limits. Default: on.
         check: Shorthand<Switch, CheckSettings>,
         /// The lab that this profile needs, when it runs without --nodes.
@@ -124,6 +138,16 @@ with_settings! {
         same_email: Share,
         /// For lookup batches: how such a move is written. Default: overwrite.
         reset: Reset,
+        /// For claim, with a dataset: the share of claims that go for a name in it. Default: 10%.
+        taken: Share,
+        /// For cql: one statement, with `?` or `:name` markers.
+        cql: String,
+        /// For cql: values for its markers, by their name or their column.
+        bind: BTreeMap<String, ValueSetting>,
+        /// For cql: several statements in turn, in place of one.
+        steps: Vec<StepSettings>,
+        /// For cql. Default: retry.
+        on_rejection: OnRejection,
     }
 }
 
@@ -147,6 +171,15 @@ mapping! {
         interval: Span,
         /// Load threads, each with its own connections. Default: 1.
         threads: Count,
+    }
+}
+
+mapping! {
+    #[schemars(extend("required" = ["name", "rows"]))]
+    DatasetSettings {
+        name: String,
+        /// For each entry that owns rows. Without `contention`, a run uses them all.
+        rows: Count,
     }
 }
 
@@ -230,6 +263,7 @@ choice! {
         Write = "write",
         ReadCheckWrite = "read_check_write",
         Batch = "batch",
+        Cql = "cql",
     }
 }
 

@@ -14,8 +14,11 @@ mod numbers;
 mod overrides;
 mod plan;
 mod resolve;
+mod rows;
 mod schedule;
+mod script;
 mod shorthand;
+mod tables;
 
 pub use batch::{Batch, BatchKind, Lookup, Reset, Size, SizeDistribution};
 pub use built_in::{BUILT_IN, BuiltIn};
@@ -25,7 +28,9 @@ pub use error::ProfileError;
 pub use file::{Arrivals, Form, Guard, Jitter, LabNeeds, OnUnknown, Op, Profile, Replication, Routing};
 pub use numbers::{Count, Number};
 pub use overrides::Override;
-pub use plan::{Check, Entry, Group, Length, Operation, Plan, Retry};
+pub use plan::{Check, Dataset, Entry, Group, Length, Operation, Plan, Retry};
+pub use script::{Body, Fields, OnRejection, Script, Step};
+pub use tables::{Fill, KeySource, MOST_LISTED_KEYS, TablePlan};
 
 pub fn json_schema() -> serde_json::Value {
     let mut schema = schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Profile>();

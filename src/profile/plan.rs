@@ -1,10 +1,14 @@
 //! A profile with every default filled in and every rule checked.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::batch::{Batch, BatchKind};
 use super::contention::Keys;
 use super::file::{Arrivals, Form, Guard, Jitter, LabNeeds, OnUnknown, Op, Profile, Replication, Routing};
+use super::script::{Script, Step};
+use super::tables::TablePlan;
+use crate::cql::{Definition, Name};
 use crate::model::{Fault, Level, SerialLevel, Threshold};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -24,10 +28,45 @@ pub struct Plan {
     pub groups: Vec<Group>,
     pub entries: Vec<Entry>,
     pub thresholds: Vec<Threshold>,
+    pub abort_if: Vec<Threshold>,
+    pub schema: Vec<Definition>,
+    pub tables: BTreeMap<Name, TablePlan>,
+    pub dataset: Option<Dataset>,
     pub check: Option<Check>,
     pub lab: LabNeeds,
     /// In order of time, counted from the end of the warm-up.
     pub faults: Vec<(Duration, Fault)>,
+}
+
+impl Plan {
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.entries
+            .iter()
+            .flat_map(|entry| if let Operation::Cql(script) = &entry.operation { &script.steps[..] } else { &[] })
+    }
+
+    pub fn users_tables(&self) -> BTreeSet<&Name> {
+        self.steps().flat_map(Step::tables).collect()
+    }
+
+    /// The profile's own is among them only if something lies in it.
+    pub fn keyspaces(&self) -> Vec<String> {
+        let own = self.dataset.is_some() || self.entries.iter().any(|entry| entry.op != Op::Cql);
+        let named = self.users_tables().into_iter().chain(self.schema.iter().map(|definition| &definition.name));
+        named
+            .map(|name| &name.keyspace)
+            .chain(own.then_some(&self.keyspace))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .cloned()
+            .collect()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Dataset {
+    pub name: String,
+    pub rows: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -89,7 +128,8 @@ pub struct Entry {
 
 impl Entry {
     pub fn is_conditional(&self) -> bool {
-        match self.operation {
+        match &self.operation {
+            Operation::Cql(script) => script.steps.iter().any(Step::is_conditional),
             Operation::Read { .. } | Operation::Write | Operation::ReadCheckWrite { .. } => false,
             Operation::Batch(batch) => batch.kind == BatchKind::Conditional,
             _ => true,
@@ -99,7 +139,9 @@ impl Entry {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Operation {
-    Claim,
+    Claim {
+        taken: f64,
+    },
     CasUpdate,
     UpdateIfExists {
         missing: f64,
@@ -121,6 +163,7 @@ pub enum Operation {
         clock_behind: Duration,
     },
     Batch(Batch),
+    Cql(Script),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

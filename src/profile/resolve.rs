@@ -1,17 +1,21 @@
 //! Fills in a profile's defaults and checks what concerns the whole run.
 
+use std::path::Path;
+
+use super::contention::MOST_KEYS;
 use super::error::{Mistake, Place};
 use super::file::{Arrivals, Load, Profile, Switch};
 use super::numbers::Count;
-use super::plan::{Check, Entry, Length, Plan};
+use super::plan::{Check, Dataset, Entry, Length, Plan};
 use super::shorthand::Shorthand;
-use super::{entry, groups, schedule};
+use super::{entry, groups, schedule, tables};
+use crate::cql::fold_name;
 use crate::model::{Span, nearest};
 
 const MOST_THREADS: u64 = 256;
 const LONGEST_RUN: Span = Span::seconds(30 * 86_400);
 
-pub fn plan(mut profile: Profile, default_name: &str) -> Result<Plan, Mistake> {
+pub fn plan(mut profile: Profile, default_name: &str, folder: &Path) -> Result<Plan, Mistake> {
     let name = profile.name.get_or_insert_with(|| default_name.to_owned()).clone();
     if name.trim().is_empty() || name.chars().count() > 100 || name.contains(char::is_control) {
         return Err(Place::top("name").mistake("a name is one line of 1 to 100 characters"));
@@ -20,7 +24,12 @@ pub fn plan(mut profile: Profile, default_name: &str) -> Result<Plan, Mistake> {
     check_replication(&profile)?;
     let seed = profile.seed.get_or_insert_with(|| Count(rand::random::<u32>().into())).0;
 
-    let mut entries = entry::resolve_all(&mut profile)?;
+    let (schema, tables, dataset) = (
+        tables::definitions(&profile, &keyspace)?,
+        tables::resolve(&mut profile, &keyspace, folder)?,
+        dataset(&profile)?,
+    );
+    let mut entries = entry::resolve_all(&mut profile, &keyspace, &tables, dataset.as_ref())?;
     let groups = groups::resolve(&mut profile, &mut entries)?;
     let (load, place) = (profile.load.get_or_insert_default(), Place::top("load"));
     let length = length(load, &place)?;
@@ -36,10 +45,17 @@ pub fn plan(mut profile: Profile, default_name: &str) -> Result<Plan, Mistake> {
         return Err(place.key("arrivals").mistake("needs a rate, since a closed loop has no arrivals of its own"));
     }
 
-    let thresholds = profile.thresholds.clone().unwrap_or_default();
-    for (index, threshold) in thresholds.iter().enumerate() {
-        if let Some(name) = &threshold.subject.entry {
-            find_entry(&entries, name, &Place::top("thresholds").index(index))?;
+    let (thresholds, abort_if) =
+        (profile.thresholds.clone().unwrap_or_default(), profile.abort_if.clone().unwrap_or_default());
+    for (key, list) in [("thresholds", &thresholds), ("abort_if", &abort_if)] {
+        for (index, threshold) in list.iter().enumerate() {
+            let place = Place::top(key).index(index);
+            threshold.subject.entry.iter().try_for_each(|name| find_entry(&entries, name, &place).map(drop))?;
+            if key == "abort_if" && threshold.comparison.holds(0.0, 1.0) != threshold.subject.measure.more_is_better() {
+                return Err(place.mistake(format!(
+                    "`{threshold}` would end a healthy run; `abort_if` says when to stop, so turn it round"
+                )));
+            }
         }
     }
     let (lab, faults) = schedule::resolve(&profile, length)?;
@@ -59,6 +75,10 @@ pub fn plan(mut profile: Profile, default_name: &str) -> Result<Plan, Mistake> {
         groups,
         entries,
         thresholds,
+        abort_if,
+        schema,
+        tables,
+        dataset,
         lab,
         faults,
     })
@@ -77,9 +97,7 @@ pub fn find_entry<'a>(entries: &'a [Entry], name: &str, place: &Place) -> Result
 
 /// As in CQL, the name is folded to lower case unless it stands in double quotes.
 fn keyspace(written: &str) -> Result<String, Mistake> {
-    let quoted = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    let name = quoted.map_or_else(|| written.to_lowercase(), str::to_owned);
-    let place = Place::top("keyspace");
+    let (name, place) = (fold_name(written), Place::top("keyspace"));
     if !(1..=48).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         return Err(place.mistake(format!("`{written}` is not a keyspace's name: 1 to 48 letters, digits and _")));
     }
@@ -92,10 +110,19 @@ fn keyspace(written: &str) -> Result<String, Mistake> {
 fn check_replication(profile: &Profile) -> Result<(), Mistake> {
     let replicas = match &profile.replication {
         None => return Ok(()),
+        Some(_) if profile.keyspace_options.is_some() => {
+            return Err(Place::top("replication").mistake("give this or `keyspace_options`, not both"));
+        }
         Some(Shorthand::Word(each)) => each.0,
         Some(Shorthand::Full(centres)) => centres.values().map(|count| count.0).max().unwrap_or(0),
     };
     Place::top("replication").within(replicas, 1..=100).map(drop)
+}
+
+fn dataset(profile: &Profile) -> Result<Option<Dataset>, Mistake> {
+    let (Some(dataset), place) = (&profile.dataset, Place::top("dataset")) else { return Ok(None) };
+    let rows = place.key("rows").within(place.require("rows", dataset.rows)?.0, 1..=MOST_KEYS)?;
+    Ok(Some(Dataset { name: place.require("name", dataset.name.clone())?, rows }))
 }
 
 fn length(load: &mut Load, place: &Place) -> Result<Length, Mistake> {

@@ -133,7 +133,7 @@ fn finish(attempt: &Attempt) -> Result<Finish> {
     let reply = match outcome {
         AttemptOutcome::Applied | AttemptOutcome::Acknowledged if attempt.action.writes() => Reply::Applied,
         AttemptOutcome::Applied | AttemptOutcome::Acknowledged => Reply::Read(shown),
-        AttemptOutcome::Rejected => Reply::Rejected(shown),
+        AttemptOutcome::Rejected => attempt.shown.map_or(Reply::Refused, Reply::Rejected),
         AttemptOutcome::Failed => Reply::Failed,
         AttemptOutcome::Unknown => Reply::Unknown,
     };

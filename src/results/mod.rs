@@ -1,6 +1,7 @@
 //! Writes and reads a run's folder. Every figure is a fold over `run.json` and `intervals.jsonl`.
 
 mod columns;
+mod examination;
 mod figures;
 mod findings;
 mod folder;
@@ -14,6 +15,7 @@ mod snapshot;
 mod summary;
 mod totals;
 
+pub use examination::{Examination, NodeExamination, Readiness};
 pub use figures::{CasFigures, IntervalFigures, OperationFigures};
 pub use findings::Finding;
 pub use folder::{FolderTaken, Writer, check_free, default_folder};

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CheckReport, LabShape, Level, NodeFacts, RunId, SerialLevel, Threshold, choice};
+use super::ThresholdResult;
+use crate::model::{CheckReport, LabShape, Level, NodeFacts, RunId, SerialLevel, TableFacts, Threshold, choice};
 use crate::profile::{Entry, OnUnknown, Op, Operation, Plan, Routing};
 use crate::stats::{Interval, ServerInterval};
 
@@ -27,6 +28,9 @@ pub struct RunRecord {
     pub groups: Vec<GroupRecord>,
     pub entries: Vec<EntryRecord>,
     pub thresholds: Vec<Threshold>,
+    /// Its name and its rows.
+    #[serde(default)]
+    pub dataset: Option<(String, u64)>,
     pub cluster: ClusterRecord,
     /// Kept as plain data, so that a saved run opens whatever becomes of the profile's keys.
     pub profile: serde_json::Value,
@@ -55,6 +59,9 @@ pub struct EntryRecord {
     pub routing: Routing,
     pub dc: Option<String>,
     pub on_unknown: OnUnknown,
+    /// For a user's conditional statements: the column that their table lacks, and without which they are not checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lacks: Option<Lack>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -67,6 +74,15 @@ pub struct ClusterRecord {
     /// Why the nodes' metrics could not even be asked for.
     #[serde(default)]
     pub metrics_error: Option<String>,
+    #[serde(default)]
+    pub tables: Vec<TableFacts>,
+}
+
+choice! {
+    Lack, "a column" {
+        RequestColumn = "request_column",
+        VersionColumn = "version_column",
+    }
 }
 
 /// One line of `intervals.jsonl`.
@@ -86,6 +102,8 @@ pub struct Ending {
     pub check: CheckReport,
     /// As they were after the run.
     pub nodes: Vec<NodeFacts>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aborted_by: Option<ThresholdResult>,
 }
 
 choice! {
@@ -93,6 +111,8 @@ choice! {
         Completed = "completed",
         Interrupted = "interrupted",
         ClusterLost = "cluster_lost",
+        /// By `abort_if`.
+        Aborted = "aborted",
         /// Killed, or still running.
         Unfinished = "unfinished",
     }
@@ -105,13 +125,21 @@ impl RunRecord {
             op: entry.op,
             rows: entry.rows,
             keys: entry.keys.to_string(),
-            batch: if let Operation::Batch(batch) = entry.operation { Some(batch.to_string()) } else { None },
+            batch: if let Operation::Batch(batch) = &entry.operation { Some(batch.to_string()) } else { None },
             conditional: entry.is_conditional(),
             serial: entry.serial,
             commit: entry.commit,
             routing: entry.routing,
             dc: entry.dc.clone(),
             on_unknown: entry.on_unknown,
+            lacks: match &entry.operation {
+                Operation::Cql(script) if entry.is_conditional() => match plan.tables.get(script.main_table()) {
+                    Some(table) if table.version_column.is_some() => None,
+                    Some(table) if table.request_column.is_some() => Some(Lack::VersionColumn),
+                    _ => Some(Lack::RequestColumn),
+                },
+                _ => None,
+            },
         };
         let groups = plan.groups.iter().map(|group| GroupRecord {
             entries: group.members.iter().map(|(entry, _)| *entry).collect(),
@@ -133,6 +161,7 @@ impl RunRecord {
             groups: groups.collect(),
             entries: plan.entries.iter().map(entry).collect(),
             thresholds: plan.thresholds.clone(),
+            dataset: plan.dataset.as_ref().map(|dataset| (dataset.name.clone(), dataset.rows)),
             cluster,
             profile: serde_json::to_value(&plan.profile).unwrap_or_default(),
         }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::model::{
     AttemptKind, AttemptOutcome, CheckReport, Doubt, Figure, LabShape, Measure, NodeFacts, Resolution, RunId, Subject,
-    Threshold, Verdict, Warning,
+    TableFacts, Threshold, Verdict, Warning,
 };
 use crate::stats::{Latency, Merge, NodeTally, TimedFault, Window};
 
@@ -71,6 +71,7 @@ pub struct ClusterSummary {
     pub replication: String,
     pub lab: Option<LabShape>,
     pub nodes: Vec<NodeSummary>,
+    pub tables: Vec<TableFacts>,
 }
 
 /// A node's facts at the start, and the attempts that it coordinated.
@@ -84,7 +85,7 @@ pub struct NodeSummary {
     pub cas_latency_ms: Latency,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, serde::Deserialize)]
 pub struct ThresholdResult {
     pub threshold: Threshold,
     /// `None` without samples, which fails.
@@ -132,6 +133,7 @@ impl Summary {
                 keyspace: cluster.keyspace.clone(),
                 replication: cluster.replication.clone(),
                 lab: cluster.lab.clone(),
+                tables: cluster.tables.clone(),
                 nodes: cluster.nodes.iter().zip(&totals.all.nodes).map(NodeSummary::new).collect(),
             },
             server: totals.server.summary(record),

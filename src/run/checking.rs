@@ -11,6 +11,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use crate::check::{Checker, Merger, Rules};
 use crate::model::{CheckReport, Doubt, Event, Key, Nanos, RequestId, Resolution};
 use crate::results::HistoryWriter;
+use crate::workload::Mix;
 
 /// About 100 MB. Past it the checker gives up, and the verdict is inconclusive.
 const MOST_EVENTS_WAITING: usize = 1_200_000;
@@ -54,12 +55,12 @@ pub type Resolutions = UnboundedReceiver<(RequestId, Resolution)>;
 impl Checking {
     pub fn start(
         rules: Rules,
-        threads: u16,
+        mix: Arc<Mix>,
         history: Option<HistoryWriter>,
     ) -> Result<(Self, Vec<(Feed, Resolutions)>)> {
         let (messages, inbox) = mpsc::channel();
         let progress = Arc::new(Progress::default());
-        let (senders, feeds) = (0..threads.into())
+        let (senders, feeds) = (0..mix.plan.threads.into())
             .map(|thread| {
                 let (sender, resolutions) = unbounded_channel();
                 (sender, (Feed { thread, messages: messages.clone(), progress: progress.clone() }, resolutions))
@@ -67,7 +68,7 @@ impl Checking {
             .unzip();
         let shared = progress.clone();
         let thread = thread::Builder::new().name("checker".into()).spawn(move || {
-            let report = follow(Checker::new(rules), &inbox, senders, &shared, history);
+            let report = follow(Checker::new(rules), &mix, &inbox, senders, &shared, history);
             shared.horizon.store(Nanos::MAX, Ordering::Release);
             report
         })?;
@@ -125,6 +126,7 @@ impl Feed {
 
 fn follow(
     mut checker: Checker,
+    mix: &Mix,
     inbox: &mpsc::Receiver<Message>,
     threads: Vec<UnboundedSender<(RequestId, Resolution)>>,
     progress: &Progress,
@@ -149,6 +151,9 @@ fn follow(
         for (request, resolution) in checker.resolutions() {
             // A thread that has ended has no use for it.
             let _ = threads[usize::from(request.thread())].send((request, resolution));
+        }
+        for anomaly in &mut checker.report().anomalies {
+            anomaly.row.get_or_insert_with(|| mix.describe(anomaly.key));
         }
         progress.waiting.fetch_sub(taken, Ordering::Relaxed);
         progress.horizon.store(merger.horizon(), Ordering::Release);

@@ -8,18 +8,21 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, anyhow, bail};
 use tokio::sync::oneshot;
 
+use super::brake::Brake;
 use super::checking::Checking;
 use super::collector::Collector;
 use super::faults::Faults;
 use super::load_thread::{LoadThread, Report, Start};
 use super::monitor::Monitor;
+use super::populate::check_populated;
+use super::prepare::Prepared;
 use super::{Site, prepare, runtime};
 use crate::engine::Quota;
-use crate::model::{Clock, Interrupt, Key, Nanos, PaxosVariant, RunId, nanos};
+use crate::model::{Clock, Interrupt, Key, Nanos, RunId, nanos};
 use crate::profile::Plan;
-use crate::results::{Ending, HistoryWriter, Reason, RunRecord, Saved, Snapshot, Writer};
+use crate::results::{Ending, HistoryWriter, Reason, RunRecord, Saved, Snapshot, ThresholdResult, Writer};
 use crate::stats::Timetable;
-use crate::workload::{Identity, Mix};
+use crate::workload::Identity;
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 /// An early end lies this far ahead, so that no thread has booked past it.
@@ -46,14 +49,13 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
     if !plan.faults.is_empty() && site.lab.is_none() {
         bail!("this profile schedules faults, which only the lab can take; leave out --nodes, or `--set faults=[]`");
     }
-    let (runtime, mut mix) = (runtime()?, Mix::new(plan));
-    let (connection, mut cluster) = runtime.block_on(prepare::prepare(&mix, site))?;
-    mix.reads_ordered = prepare::all_promise(&mix.plan, &cluster.nodes, PaxosVariant::orders_reads);
+    let (runtime, run) = (runtime()?, RunId::from_bits(rand::random()));
+    let Prepared { connection, mut mix, mut cluster } = runtime.block_on(prepare::prepare(plan, run, site))?;
+    runtime.block_on(check_populated(&mix, &connection))?;
     mix.full_history = options.history;
     let mix = Arc::new(mix);
     let plan = &mix.plan;
 
-    let run = RunId::from_bits(rand::random());
     let timetable = Timetable::new(nanos(plan.warmup), plan.length.duration().map(nanos), nanos(plan.interval));
     let quota = plan.length.operations().map(|count| Arc::new(Quota::new(count)));
     let (reports, inbox) = mpsc::channel();
@@ -80,15 +82,15 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         cluster.metrics_error = Some(format!("{error:#}"));
         None
     });
-    let monitor = endpoints.map(|endpoints| Monitor::start(endpoints, mix.keyspaces()));
+    let monitor = endpoints.map(|endpoints| Monitor::start(endpoints, plan.keyspaces()));
     options.interrupt.check()?;
 
-    let rules = prepare::rules(&mix, run, &cluster.nodes);
+    let rules = prepare::rules(&mix, &cluster.nodes);
     let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?;
     let record = RunRecord::new(plan, run, cluster, since_epoch.as_secs_f64());
     let writer = Writer::create(&options.folder, &record, &plan.profile)?;
     let history = options.history.then(|| HistoryWriter::create(&options.folder, &rules)).transpose()?;
-    let (checking, feeds) = Checking::start(rules, plan.threads, history)?;
+    let (checking, feeds) = Checking::start(rules, mix.clone(), history)?;
     observer.begin(&record);
 
     let (clock, started) = (Clock::start(), SystemTime::now());
@@ -104,6 +106,8 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         collector: Collector::new(record, writer),
         closes,
         reason: Reason::Completed,
+        brake: Brake::new(&plan.abort_if),
+        aborted_by: None,
     };
     thread::scope(|scope| {
         let (stop, stopped) = mpsc::channel();
@@ -131,7 +135,7 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
     let check = checking.conclude()?;
     let nodes =
         if conductor.reason == Reason::Completed { runtime.block_on(connection.node_facts()) } else { Vec::new() };
-    conductor.collector.end(&Ending { reason: conductor.reason, check, nodes })?;
+    conductor.collector.end(&Ending { reason: conductor.reason, check, nodes, aborted_by: conductor.aborted_by })?;
     // Read back, so that a live run and a saved one cannot differ.
     Saved::open(&options.folder)
 }
@@ -144,6 +148,8 @@ struct Conductor<'a> {
     collector: Collector,
     closes: Vec<oneshot::Sender<Vec<Key>>>,
     reason: Reason,
+    brake: Brake<'a>,
+    aborted_by: Option<ThresholdResult>,
 }
 
 impl Conductor<'_> {
@@ -169,6 +175,12 @@ impl Conductor<'_> {
                 Ok(Report::Ready) | Err(_) => {}
             }
             while let Some(snapshot) = self.collector.next(|| checking.report())? {
+                if let Some(tripped) =
+                    self.brake.watch(&snapshot.record, &snapshot.interval).filter(|_| self.reason == Reason::Completed)
+                {
+                    self.aborted_by = Some(tripped);
+                    self.end_early(Reason::Aborted);
+                }
                 observer.snapshot(snapshot);
             }
             if let Some(faults) = faults.take_if(|faults| faults.is_finished()) {

@@ -1,16 +1,23 @@
 //! One whole run: prepare, warm up, measure, drain, settle, audit and write.
 
+mod brake;
 mod checking;
 mod collector;
 mod conduct;
 mod cpu;
+mod doctor;
 mod faults;
+mod key_file;
 mod load_thread;
 mod monitor;
+mod populate;
 mod prepare;
 mod site;
 
 pub use conduct::{Observer, Options, run};
+pub use doctor::examine;
+pub use populate::populate;
+pub use prepare::{defined_tables, users_tables};
 pub use site::Site;
 
 /// A runtime for the calling thread alone.

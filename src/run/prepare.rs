@@ -1,46 +1,126 @@
-//! Gets the cluster ready for a mix, and learns what it promises.
+//! Gets the cluster ready for a plan, and learns what it promises.
 
-use anyhow::Result;
+use std::collections::BTreeMap;
 
-use super::Site;
+use anyhow::{Context, Result, ensure};
+
+use super::{Site, key_file};
 use crate::check::Rules;
 use crate::cluster::Connection;
+use crate::cql::{Object, Schema};
 use crate::model::{NodeFacts, PaxosVariant, RunId};
-use crate::profile::Plan;
+use crate::profile::{KeySource, Operation, Plan, Step};
 use crate::results::ClusterRecord;
-use crate::workload::Mix;
+use crate::workload::{Mix, UsersTables};
 
-pub async fn prepare(mix: &Mix, site: &Site) -> Result<(Connection, ClusterRecord)> {
+pub struct Prepared {
+    pub connection: Connection,
+    pub mix: Mix,
+    pub cluster: ClusterRecord,
+}
+
+pub async fn prepare(plan: Plan, run: RunId, site: &Site) -> Result<Prepared> {
+    let connection = Connection::open(&site.contact, &plan.keyspaces()).await?;
+    plan.entries.iter().try_for_each(|entry| connection.check_dc(connection.dc_of(entry)))?;
+    for definition in plan.schema.iter().filter(|definition| definition.object == Object::Keyspace) {
+        connection.apply(definition, site.allow_existing_tables).await?;
+    }
+    if plan.keyspaces().contains(&plan.keyspace) {
+        let replicas = connection.plan_keyspace(&plan.keyspace, plan.replication.as_ref())?;
+        connection.ensure_keyspace(&plan.keyspace, &replicas, plan.profile.keyspace_options.as_deref()).await?;
+    }
+    for definition in &plan.schema {
+        connection.apply(definition, site.allow_existing_tables).await?;
+    }
+    for table in plan.steps().filter(|step| step.writes()).flat_map(Step::tables) {
+        connection.check_writable(table, site.allow_existing_tables).await?;
+    }
+
+    let tables = users_tables(&plan, &connection, !site.allow_existing_tables).await?;
+    let mut mix = Mix::new(plan, run, tables)?;
     let plan = &mix.plan;
-    let connection = Connection::open(&site.contact, &mix.keyspaces()).await?;
-    let replicas = connection.plan_keyspace(&plan.keyspace, plan.replication.as_ref())?;
+    let keyspace_of = |entry: &crate::profile::Entry| {
+        if let Operation::Cql(script) = &entry.operation {
+            script.main_table().keyspace.clone()
+        } else {
+            plan.keyspace.clone()
+        }
+    };
+    let replicas_of =
+        |keyspace: &str| connection.replicas(keyspace).with_context(|| format!("there is no keyspace {keyspace}"));
     for (entry, catalogue) in plan.entries.iter().zip(&mix.catalogues) {
         let serial = entry.is_conditional().then(|| entry.serial.into());
-        connection.check_levels(entry, catalogue.statements.iter().map(|spec| spec.level).chain(serial), &replicas)?;
+        connection.check_levels(
+            entry,
+            catalogue.statements.iter().map(|spec| spec.level).chain(serial),
+            &replicas_of(&keyspace_of(entry))?,
+        )?;
     }
-    connection.ensure_keyspace(&plan.keyspace, &replicas).await?;
     connection.ensure_tables(&plan.keyspace, &mix.tables()).await?;
+
+    let (keyspace, nodes) = (keyspace_of(&plan.entries[0]), connection.node_facts().await);
     let cluster = ClusterRecord {
         name: connection.cluster_name(),
-        keyspace: plan.keyspace.clone(),
-        replication: replicas.to_string(),
+        replication: replicas_of(&keyspace)?.to_string(),
+        keyspace,
         lab: site.lab.as_ref().map(|lab| lab.shape().clone()),
-        nodes: connection.node_facts().await,
+        tables: connection.table_facts(&nodes, &mix.table_names()).await,
+        nodes,
         metrics_error: None,
     };
-    Ok((connection, cluster))
+    mix.reads_ordered = all_promise(&mix.plan, &cluster.nodes, PaxosVariant::orders_reads);
+    Ok(Prepared { connection, mix, cluster })
+}
+
+/// With `as_defined`, a table that an earlier profile made otherwise is refused.
+pub async fn users_tables(plan: &Plan, connection: &Connection, as_defined: bool) -> Result<UsersTables> {
+    let (defined, mut tables) = (Schema::of(&plan.schema), BTreeMap::new());
+    for name in plan.users_tables() {
+        let table = connection.table(name).await?;
+        let fits = defined.tables.get(name).is_none_or(|defined| defined.fits(&table));
+        ensure!(
+            fits || !as_defined,
+            "{name} exists, but not as the profile's `schema` has it. If lwt-stress created it, `clean --keyspace {}` removes it",
+            name.keyspace
+        );
+        let keys = match plan.tables.get(name).map(|table| &table.keys) {
+            Some(KeySource::File(path)) => key_file::read(path, &table)?,
+            Some(KeySource::Sample(count)) => connection
+                .sample_keys(name, &table, *count)
+                .await
+                .with_context(|| format!("cannot sample keys from {name}"))?,
+            _ => Vec::new(),
+        };
+        tables.insert(name.clone(), (table, keys));
+    }
+    Ok(tables)
+}
+
+/// The tables that the profile's own DDL describes, without a cluster. `None` if some are not among them.
+pub fn defined_tables(plan: &Plan) -> Result<Option<UsersTables>> {
+    let (mut defined, mut tables) = (Schema::of(&plan.schema), BTreeMap::new());
+    for name in plan.users_tables() {
+        let Some(table) = defined.tables.remove(name) else { return Ok(None) };
+        let keys = match plan.tables.get(name).map(|table| &table.keys) {
+            Some(KeySource::File(path)) => key_file::read(path, &table)?,
+            Some(KeySource::Sample(_)) => return Ok(None),
+            _ => Vec::new(),
+        };
+        tables.insert(name.clone(), (table, keys));
+    }
+    Ok(Some(tables))
 }
 
 /// Whether every variant that may serve the run makes `promise`. A hidden one may be weakened, so it makes none.
-pub fn all_promise(plan: &Plan, nodes: &[NodeFacts], promise: fn(PaxosVariant) -> bool) -> bool {
+fn all_promise(plan: &Plan, nodes: &[NodeFacts], promise: fn(PaxosVariant) -> bool) -> bool {
     let scheduled = plan.faults.iter().filter_map(|(_, fault)| fault.paxos_variant);
     let known = nodes.iter().filter_map(|node| node.paxos_variant);
     !nodes.iter().any(|node| node.settings_refused) && known.chain(scheduled).all(promise)
 }
 
-pub fn rules(mix: &Mix, run: RunId, nodes: &[NodeFacts]) -> Rules {
+pub fn rules(mix: &Mix, nodes: &[NodeFacts]) -> Rules {
     Rules {
-        run,
+        run: mix.run,
         loader: 0,
         alone: true,
         judge: mix.plan.check.is_some() && mix.is_checkable(),

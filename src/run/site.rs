@@ -14,35 +14,33 @@ pub struct Site {
     pub contact: Contact,
     pub lab: Option<Lab>,
     pub management: Option<Management>,
+    pub allow_existing_tables: bool,
     /// Started when JMX is first needed.
     bridge: OnceLock<Bridge>,
 }
 
 impl Site {
-    /// Without nodes: the running lab, or else one that lives as long as this value.
-    pub fn choose(
-        mut contact: Contact,
-        management: Option<Management>,
-        needs: &LabNeeds,
-        interrupt: &Interrupt,
-        progress: &dyn Fn(&str),
-    ) -> Result<Self> {
-        if !contact.nodes.is_empty() {
-            return Ok(Self { contact, lab: None, management, bridge: OnceLock::new() });
-        }
-        let fitting = needs.applied_to(&LabShape::default());
-        let lab = match Lab::find()? {
-            Some(lab) if needs.applied_to(lab.shape()) == *lab.shape() => lab,
-            Some(lab) => bail!(
+    pub fn at_cluster(contact: Contact, management: Option<Management>) -> Self {
+        Self { contact, lab: None, management, allow_existing_tables: false, bridge: OnceLock::new() }
+    }
+
+    /// The running lab. If there is none and `start` is given, one that lives as long as this value.
+    pub fn at_lab(contact: Contact, start: Option<(&LabNeeds, &Interrupt)>, progress: &dyn Fn(&str)) -> Result<Self> {
+        let lab = match (Lab::find()?, start) {
+            (Some(lab), Some((needs, _))) if needs.applied_to(lab.shape()) != *lab.shape() => bail!(
                 "the running lab ({}) is not the one that this profile needs. Replace it with\n  lwt-stress lab down && {}",
                 lab.shape().command(),
-                fitting.command()
+                needs.applied_to(&LabShape::default()).command()
             ),
-            None => Lab::start(fitting, None, Lifetime::ThisProcess, interrupt, progress)?,
+            (Some(lab), _) => lab,
+            (None, Some((needs, interrupt))) => {
+                Lab::start(needs.applied_to(&LabShape::default()), None, Lifetime::ThisProcess, interrupt, progress)?
+            }
+            (None, None) => bail!("no lab is running; give --nodes, or start one with `lwt-stress lab up`"),
         };
-        contact.nodes = lab.serving()?.iter().map(ToString::to_string).collect();
-        let management = management.map_or_else(|| lab.management(), Ok)?;
-        Ok(Self { contact, lab: Some(lab), management: Some(management), bridge: OnceLock::new() })
+        let Contact { nodes, credentials, tls, .. } = lab.contact()?;
+        let site = Self::at_cluster(Contact { nodes, credentials, tls, ..contact }, Some(lab.management()?));
+        Ok(Self { lab: Some(lab), ..site })
     }
 
     /// The management port of each node, if the user has said where they are.

@@ -71,6 +71,14 @@ impl Context<'_> {
         }
     }
 
+    /// `None` if a user's statement does not show it.
+    pub(super) fn pair_in(&self, rows: &Rows) -> Option<Pair> {
+        match &self.worker.mix.catalogues[self.entry.index].pair_columns {
+            Some(columns) => columns.pair_in(rows),
+            None => Some(pair_in(rows)),
+        }
+    }
+
     /// A read that shows no pair, and so tells the checker nothing.
     pub(super) async fn inspect(&self, statement: StatementId, values: &(dyn SerializeRow + Sync)) -> Option<Rows> {
         self.read(Key::NONE, self.request(statement, values)).await
@@ -90,7 +98,7 @@ fn shape(action: Action, request: Request<'_>) -> Shape {
     match (action.kind(), request) {
         (AttemptKind::Cas, _) => Shape::Conditional,
         (AttemptKind::Read | AttemptKind::SerialRead, _) => Shape::Read,
-        (AttemptKind::Write, Request::Batch { piecewise: true, .. }) => Shape::PiecewiseWrite,
+        (AttemptKind::Write, Request::Batch { piecewise: true, .. } | Request::Compound(..)) => Shape::PiecewiseWrite,
         (AttemptKind::Write, _) => Shape::AtomicWrite,
     }
 }
@@ -109,14 +117,18 @@ impl Flight<'_> {
         let (reply, answer) = match self.start.action.kind() {
             AttemptKind::Cas => match rows.applied() {
                 Some(true) => (Reply::Applied, Answer::Applied),
-                Some(false) => (Reply::Rejected(pair_in(&rows)), Answer::Rejected(rows)),
+                Some(false) => {
+                    (self.context.pair_in(&rows).map_or(Reply::Refused, Reply::Rejected), Answer::Rejected(rows))
+                }
                 None => {
                     let failure = Failure { cause: Cause::UnreadableReply, effect: Effect::Unknown };
                     return self.failed(failure, &"the reply to a conditional write has no [applied] column");
                 }
             },
             AttemptKind::Write => (Reply::Applied, Answer::Acknowledged(rows)),
-            AttemptKind::Read | AttemptKind::SerialRead => (Reply::Read(pair_in(&rows)), Answer::Acknowledged(rows)),
+            AttemptKind::Read | AttemptKind::SerialRead => {
+                (Reply::Read(self.context.pair_in(&rows).unwrap_or_default()), Answer::Acknowledged(rows))
+            }
         };
         self.land(reply, None);
         answer

@@ -8,7 +8,9 @@ use crate::model::{Action, Key, OperationOutcome, Pair};
 use crate::profile::Entry;
 
 pub fn table(catalogue: &mut Catalogue) -> String {
-    catalogue.table("registers", "key uuid PRIMARY KEY, version bigint, request uuid, payload blob")
+    let table = catalogue.table("registers", "key uuid PRIMARY KEY, version bigint, request uuid, payload blob");
+    catalogue.populate(&format!("INSERT INTO {table} (key, version, request, payload) VALUES (?, 1, ?, ?)"));
+    table
 }
 
 pub fn select(table: &str) -> String {

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use super::cql::PairColumns;
 use crate::check::RowRules;
 use crate::cluster::{StatementSpec, TableDefinition, qualified};
 use crate::model::Level;
-use crate::profile::Entry;
+use crate::profile::{Entry, Plan};
+
+/// A moment in 2001, so that whatever a run writes wins, also over a row that is populated again.
+const POPULATED_AT: u64 = 1_000_000_000_000_000;
 
 /// A statement's place among those of its entry.
 #[derive(Debug, Clone, Copy)]
@@ -18,12 +22,22 @@ pub struct Catalogue {
     pub statements: Vec<StatementSpec>,
     /// Set where the entry's rows hold a pair.
     pub rules: Option<RowRules>,
+    /// Set where a user's table holds it.
+    pub(super) pair_columns: Option<PairColumns>,
+    has_dataset: bool,
+    owns_rows: bool,
+    /// The statements that fill a row of the dataset.
+    pub(super) populate: Vec<StatementId>,
 }
 
 impl Catalogue {
-    pub(super) fn new(keyspace: &str, entry: &Entry) -> Self {
+    pub(super) fn new(plan: &Plan, entry: &Entry) -> Self {
         Self {
-            keyspace: keyspace.to_owned(),
+            keyspace: plan.keyspace.clone(),
+            pair_columns: None,
+            has_dataset: plan.dataset.is_some(),
+            owns_rows: usize::from(entry.rows) == entry.index,
+            populate: Vec::new(),
             commit: entry.commit,
             tables: Vec::new(),
             statements: Vec::new(),
@@ -33,13 +47,31 @@ impl Catalogue {
 
     /// Returns the table's name for use in statements.
     pub(super) fn table(&mut self, name: &str, columns: &'static str) -> String {
-        self.tables.push(TableDefinition { name: name.to_owned(), columns });
+        self.tables.push(TableDefinition { name: name.to_owned(), columns, options: "" });
         qualified(&self.keyspace, name)
     }
 
     pub(super) fn read(&mut self, label: &'static str, level: impl Into<Level>, cql: String) -> StatementId {
-        self.statements.push(StatementSpec { label, cql, level: level.into() });
+        self.statements.push(StatementSpec { label, cql, level: level.into(), markers: None });
         StatementId(self.statements.len() - 1)
+    }
+
+    pub(super) fn users(&mut self, level: Level, cql: String, markers: usize) -> StatementId {
+        self.statements.push(StatementSpec { label: "step", cql, level, markers: Some(markers) });
+        StatementId(self.statements.len() - 1)
+    }
+
+    pub(super) fn has_dataset(&self) -> bool {
+        self.has_dataset
+    }
+
+    /// Declares how a row of the dataset is written, if there is one and the rows are this entry's own.
+    pub(super) fn populate(&mut self, insert: &str) -> Option<StatementId> {
+        let level = if self.commit.is_local() { Level::LocalQuorum } else { Level::Quorum };
+        let statement = (self.has_dataset && self.owns_rows)
+            .then(|| self.read("populate", level, format!("{insert} USING TIMESTAMP {POPULATED_AT}")));
+        self.populate.extend(statement);
+        statement
     }
 
     pub(super) fn write(&mut self, label: &'static str, cql: String) -> StatementId {

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use rand::RngExt;
 use smallvec::SmallVec;
 
 use super::Context;
 use super::attempt::{Attempt, pair_in};
 use super::catalogue::{Catalogue, StatementId, using_ttl};
+use super::dataset::TAKEN;
 use super::keys::Generations;
 use super::register::{Fence, Register, Written};
 use crate::check::RowRules;
@@ -18,11 +20,14 @@ pub struct Claim {
     pub table: String,
     insert: StatementId,
     generations: Arc<Generations>,
+    /// The share of claims that go for a name of the dataset.
+    taken: f64,
 }
 
 impl Claim {
-    pub fn new(catalogue: &mut Catalogue, entry: &Entry, generations: Arc<Generations>) -> Self {
+    pub fn new(catalogue: &mut Catalogue, entry: &Entry, generations: Arc<Generations>, taken: f64) -> Self {
         let table = catalogue.table("claims", "key uuid PRIMARY KEY, request uuid, payload blob");
+        catalogue.populate(&format!("INSERT INTO {table} (key, request, payload) VALUES (?, ?, ?)"));
         let ttl = using_ttl(entry.ttl);
         let insert = format!("INSERT INTO {table} (key, request, payload) VALUES (?, ?, ?) IF NOT EXISTS{ttl}");
         let insert = catalogue.write("claim and fence", insert);
@@ -30,7 +35,7 @@ impl Claim {
             catalogue.read("settle and audit", entry.serial, format!("SELECT request FROM {table} WHERE key = ?"));
         catalogue.rules =
             Some(RowRules { written_once: true, pair_ttl_ns: entry.ttl.map(nanos), ..RowRules::default() });
-        Self { register: Register::with(read, Fence::Claim(insert)), table, insert, generations }
+        Self { register: Register::with(read, Fence::Claim(insert)), table, insert, generations, taken }
     }
 
     /// The name now open in a chosen slot: its generation, then the slot.
@@ -45,6 +50,10 @@ impl Claim {
     }
 
     pub async fn operate(&self, context: &mut Context<'_>) -> OperationOutcome {
+        if let Some(dataset) = context.worker.mix.plan.dataset.as_ref().filter(|_| context.chance(self.taken)) {
+            let index = TAKEN | context.worker.random.borrow_mut().random_range(0..dataset.rows);
+            return self.claim(context, Key { rows: context.entry.rows, index }).await;
+        }
         let name = self.open_name(context);
         let outcome = self.claim(context, name).await;
         self.close(name);

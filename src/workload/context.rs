@@ -65,7 +65,7 @@ impl<'a> Context<'a> {
 
     /// The value of the key's `key` column.
     pub(super) fn partition(&self, key: Key) -> Uuid {
-        self.worker.identity.run.uuid(key.rows, key.index)
+        self.worker.mix.partition(key)
     }
 
     pub(super) fn new_request(&self) -> RequestId {

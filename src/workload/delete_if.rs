@@ -13,7 +13,11 @@ use crate::profile::Entry;
 pub fn table(catalogue: &mut Catalogue) -> String {
     let columns = "key uuid, item int, version bigint static, request uuid static, state text, payload blob, \
                    PRIMARY KEY (key, item)";
-    catalogue.table("deletes", columns)
+    let table = catalogue.table("deletes", columns);
+    catalogue.populate(&format!(
+        "INSERT INTO {table} (key, item, version, request, state, payload) VALUES (?, 0, 1, ?, 'ready', ?)"
+    ));
+    table
 }
 
 /// Of the whole partition: with the clustering key named, a missing row would hide the static columns.

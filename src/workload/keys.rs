@@ -36,7 +36,7 @@ impl Chooser {
         }
     }
 
-    /// Always below 2^32.
+    /// Below 2^32, unless a `population` draws it.
     pub fn choose(&self, writer: u32, random: &mut impl Rng) -> u64 {
         let mut of_writer = |writer| u64::from(writer) * KEYS_OF_A_WRITER + random.random_range(0..KEYS_OF_A_WRITER);
         match self.keys {
@@ -44,6 +44,9 @@ impl Chooser {
             Keys::OfWriters { first, writers } => of_writer(first + writer.abs_diff(first) % writers),
             Keys::Shared { count, distribution } => match (distribution, self.zipf) {
                 (_, Some(zipf)) => (random.sample(zipf) as u64).clamp(1, count) - 1,
+                (Distribution::Population(spread), _) => {
+                    spread.draw(random, self.next.replace(self.next.get() + self.stride)).cast_unsigned()
+                }
                 (Distribution::Sequential, _) => self.next.replace((self.next.get() + self.stride) % count) % count,
                 (Distribution::Hotspot { hot_keys, hot_traffic }, _) if hot_keys < count => {
                     let hot = random.random_bool(hot_traffic);

@@ -30,6 +30,7 @@ impl Lease {
     pub fn new(catalogue: &mut Catalogue, entry: &Entry, renewals: u32, resource: Option<Guard>) -> Self {
         let table = catalogue
             .table("leases", "key uuid PRIMARY KEY, version bigint, request uuid, holder uuid, fencing_token bigint");
+        catalogue.populate(&format!("INSERT INTO {table} (key, version, request) VALUES (?, 1, ?)"));
         let read = format!("SELECT version, request, fencing_token FROM {table} WHERE key = ?");
         let hold = format!(
             "BEGIN BATCH UPDATE {table} {SET_PAIR} WHERE key = ? {IF_PAIR} AND holder = ?; \

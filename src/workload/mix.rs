@@ -1,13 +1,17 @@
 //! A plan's workloads, shared by all load threads.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
 
 use super::Context;
 use super::batch::Batches;
 use super::cas_update::CasUpdate;
 use super::catalogue::Catalogue;
 use super::claim::Claim;
+use super::cql::{Cql, ListedKeys, Tables, open_tables};
+use super::dataset::Prefix;
 use super::delete_if::DeleteIf;
 use super::keys::Generations;
 use super::lease::Lease;
@@ -19,11 +23,18 @@ use super::update_if_exists::UpdateIfExists;
 use super::write::Write;
 use crate::check::{RowRules, earliest_expiry};
 use crate::cluster::TableDefinition;
-use crate::model::{Nanos, OperationOutcome, Start};
-use crate::profile::{Entry, Operation, Plan};
+use crate::cql::{Name, Table};
+use crate::model::{Key, Nanos, OperationOutcome, RunId, Start};
+use crate::profile::{Entry, Operation, Plan, ProfileError};
+
+/// A user's tables, each with its listed keys.
+pub type UsersTables = BTreeMap<Name, (Table, ListedKeys)>;
 
 pub struct Mix {
     pub plan: Plan,
+    pub run: RunId,
+    pub users_tables: Tables,
+    pub(super) prefixes: Vec<Prefix>,
     /// For each entry.
     pub catalogues: Vec<Catalogue>,
     pub(super) workloads: Vec<Workload>,
@@ -45,29 +56,66 @@ pub(super) enum Workload {
     Write(Write),
     ReadCheckWrite(ReadCheckWrite),
     Batch(Batches),
+    Cql(Cql),
 }
 
 impl Mix {
-    pub fn new(plan: Plan) -> Self {
-        let mut shared = HashMap::new();
-        let (mut catalogues, mut workloads) = (Vec::new(), Vec::new());
+    pub fn new(mut plan: Plan, run: RunId, tables: UsersTables) -> Result<Self, ProfileError> {
+        let origin = plan.name.clone();
+        let mistake =
+            |error: anyhow::Error| ProfileError { origin: origin.clone(), line: None, cause: format!("{error:#}") };
+        let users_tables = open_tables(&mut plan, run, tables).map_err(mistake)?;
+        let (mut shared, mut catalogues, mut workloads) = (HashMap::new(), Vec::new(), Vec::new());
         let mut rows: Vec<Option<RowRules>> = vec![None; plan.entries.len()];
         for entry in &plan.entries {
             let owner = usize::from(entry.rows);
             let generations =
                 || shared.entry(owner).or_insert_with(|| Arc::new(Generations::new(plan.entries[owner].keys))).clone();
-            let mut catalogue = Catalogue::new(&plan.keyspace, entry);
-            workloads.push(Workload::new(&mut catalogue, entry, generations));
-            if let Some(rules) = catalogue.rules {
+            let mut catalogue = Catalogue::new(&plan, entry);
+            workloads.push(
+                Workload::new(&mut catalogue, entry, &users_tables, generations)
+                    .with_context(|| format!("`{}`", entry.name))
+                    .map_err(mistake)?,
+            );
+            if let Some(mut rules) = catalogue.rules {
+                rules.inherited |= !catalogue.populate.is_empty();
                 rows[owner] = Some(rows[owner].map_or(rules, |others| others.shared_with(rules)));
             }
             catalogues.push(catalogue);
         }
-        Self { plan, catalogues, workloads, rows, reads_ordered: false, full_history: false }
+        let names = |entry: &Entry| rows[entry.index].is_some_and(|rules| rules.written_once);
+        let prefixes = plan
+            .entries
+            .iter()
+            .map(|entry| Prefix::new(&plan, entry, !catalogues[entry.index].populate.is_empty(), names(entry)))
+            .collect();
+        Ok(Self {
+            plan,
+            run,
+            catalogues,
+            workloads,
+            users_tables,
+            prefixes,
+            rows,
+            reads_ordered: false,
+            full_history: false,
+        })
     }
 
-    pub fn keyspaces(&self) -> Vec<String> {
-        vec![self.plan.keyspace.clone()]
+    /// Of every table under load.
+    pub fn table_names(&self) -> Vec<Name> {
+        let built_in =
+            self.tables().into_iter().map(|table| Name { keyspace: self.plan.keyspace.clone(), name: table.name });
+        built_in.chain(self.users_tables.keys().cloned()).collect()
+    }
+
+    /// A key's row, as a query would name it.
+    pub fn describe(&self, key: Key) -> String {
+        let Some(Workload::Cql(cql)) = self.workloads.get(usize::from(key.rows)) else {
+            return format!("key = {}", self.partition(key));
+        };
+        let parts = cql.main.tracked_key().zip(cql.main.key_values(key).into_iter().flatten());
+        parts.map(|(column, value)| format!("{} = {value}", column.name)).collect::<Vec<_>>().join(" AND ")
     }
 
     pub fn tables(&self) -> Vec<TableDefinition> {
@@ -94,9 +142,15 @@ impl Mix {
 }
 
 impl Workload {
-    fn new(catalogue: &mut Catalogue, entry: &Entry, generations: impl FnOnce() -> Arc<Generations>) -> Self {
-        match entry.operation {
-            Operation::Claim => Self::Claim(Claim::new(catalogue, entry, generations())),
+    fn new(
+        catalogue: &mut Catalogue,
+        entry: &Entry,
+        tables: &Tables,
+        generations: impl FnOnce() -> Arc<Generations>,
+    ) -> Result<Self> {
+        Ok(match entry.operation {
+            Operation::Cql(ref script) => Self::Cql(Cql::new(catalogue, entry, script, tables, generations)?),
+            Operation::Claim { taken } => Self::Claim(Claim::new(catalogue, entry, generations(), taken)),
             Operation::CasUpdate => Self::CasUpdate(CasUpdate::new(catalogue, entry)),
             Operation::UpdateIfExists { missing } => {
                 Self::UpdateIfExists(UpdateIfExists::new(catalogue, entry, generations(), missing))
@@ -109,7 +163,7 @@ impl Workload {
             Operation::ReadCheckWrite { form, clock_behind } => {
                 Self::ReadCheckWrite(ReadCheckWrite::new(catalogue, entry, generations(), form, clock_behind))
             }
-        }
+        })
     }
 
     pub async fn operate(&self, context: &mut Context<'_>) -> OperationOutcome {
@@ -122,7 +176,8 @@ impl Workload {
             Self::Read(workload) => workload.operate(context).await,
             Self::Write(workload) => workload.operate(context).await,
             Self::ReadCheckWrite(workload) => workload.operate(context).await,
-            // Boxed, since its future is by far the largest.
+            // Boxed, since their futures are by far the largest.
+            Self::Cql(workload) => Box::pin(workload.operate(context)).await,
             Self::Batch(workload) => Box::pin(workload.operate(context)).await,
         }
     }
@@ -135,6 +190,7 @@ impl Workload {
             | Self::Lease(Lease { register, .. }) => Some(register),
             Self::ReadCheckWrite(workload) => Some(workload.register()),
             Self::Batch(workload) => workload.register(),
+            Self::Cql(workload) => workload.register(),
             Self::UpdateIfExists(_) | Self::Read(_) | Self::Write(_) => None,
         }
     }
@@ -143,6 +199,8 @@ impl Workload {
         if let Some(register) = self.register() {
             register.settle(context, unknown).await;
         } else if let Self::UpdateIfExists(workload) = self {
+            workload.settle(context, unknown).await;
+        } else if let Self::Cql(workload) = self {
             workload.settle(context, unknown).await;
         }
     }

@@ -9,6 +9,8 @@ mod catalogue;
 mod claim;
 mod closing;
 mod context;
+mod cql;
+mod dataset;
 mod delete_if;
 mod keys;
 mod lease;
@@ -22,5 +24,6 @@ mod worker;
 mod write;
 
 pub use context::Context;
-pub use mix::Mix;
+pub use cql::{Address, ListedKeys, TableRows};
+pub use mix::{Mix, UsersTables};
 pub use worker::{Identity, Worker};

@@ -39,7 +39,7 @@ impl ReadCheckWrite {
     ) -> Self {
         let (read, target) = match form {
             Form::Claim => {
-                let names = Claim::new(catalogue, entry, names);
+                let names = Claim::new(catalogue, entry, names, 0.0);
                 let (table, ttl) = (&names.table, entry.ttl.map_or(0, |ttl| ttl.as_secs()));
                 let insert = format!(
                     "INSERT INTO {table} (key, request, payload) VALUES (?, ?, ?) USING TTL {ttl} AND TIMESTAMP ?"

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use scylla::serialize::row::SerializeRow;
+
 use super::Context;
-use super::attempt::{Answer, Attempt, pair_in};
+use super::attempt::{Answer, Attempt};
 use super::catalogue::{Catalogue, StatementId};
+use super::cql::Tracked;
 use super::unknowns::{Course, Unknown};
 use crate::check::RowRules;
 use crate::cluster::Rows;
@@ -29,6 +32,8 @@ pub enum Fence {
     Pair(StatementId),
     /// A name has no second version, so its fence is the same claim under a new id.
     Claim(StatementId),
+    /// On a user's table.
+    Users(StatementId, Tracked),
 }
 
 /// How a write to a register ended, after `on_unknown` has had its say.
@@ -101,8 +106,18 @@ impl Register {
     }
 
     pub async fn read_serially(&self, context: &Context<'_>, key: Key) -> Option<Pair> {
-        let values = (context.partition(key),);
-        context.read(key, context.request(self.serial_read, &values)).await.as_ref().map(pair_in)
+        let (built_in, users);
+        let values: &(dyn SerializeRow + Sync) = match &self.fence {
+            Fence::Users(_, table) => {
+                users = table.rows.key_values(key);
+                &users
+            }
+            _ => {
+                built_in = (context.partition(key),);
+                &built_in
+            }
+        };
+        context.pair_in(&context.read(key, context.request(self.serial_read, values)).await?)
     }
 
     /// Finds out who owns the version that `unknown` was to make.
@@ -166,13 +181,18 @@ impl Register {
         fences.push(swap.id);
         let of_pair = (swap.version, swap.request, partition, swap.old_version, swap.old_request);
         let of_claim = (partition, swap.request, context.payload());
-        let request = match self.fence {
-            Fence::Pair(statement) => context.request(statement, &of_pair),
-            Fence::Claim(statement) => context.request(statement, &of_claim),
+        let of_users;
+        let request = match &self.fence {
+            Fence::Pair(statement) => context.request(*statement, &of_pair),
+            Fence::Claim(statement) => context.request(*statement, &of_claim),
+            Fence::Users(statement, table) => {
+                of_users = table.fence_values(key, expected, swap.id);
+                context.request(*statement, &of_users)
+            }
         };
         match context.attempt(Attempt { id: swap.id, key, action: Action::Fence, expected, request }).await {
             Answer::Applied => Some(expected.next(swap.id)),
-            Answer::Rejected(rows) => Some(pair_in(&rows)),
+            Answer::Rejected(rows) => context.pair_in(&rows),
             _ => None,
         }
     }

@@ -14,7 +14,7 @@ use super::catalogue::{Catalogue, StatementId, using_ttl};
 use super::keys::Generations;
 use super::unknowns::{Course, Unknown};
 use crate::check::earliest_expiry;
-use crate::model::{Action, Figure, Key, OperationOutcome, Pair, Purpose, RequestId, Resolution, nanos};
+use crate::model::{Action, Figure, Key, OperationOutcome, Pair, Purpose, RequestId, Resolution, mix_bits, nanos};
 use crate::profile::Entry;
 
 const SETTLING_READS: u32 = 5;
@@ -31,6 +31,7 @@ impl UpdateIfExists {
     pub fn new(catalogue: &mut Catalogue, entry: &Entry, generations: Arc<Generations>, missing: f64) -> Self {
         let table = catalogue
             .table("updates", "key uuid, item bigint, payload blob, requests set<uuid>, PRIMARY KEY (key, item)");
+        catalogue.populate(&format!("INSERT INTO {table} (key, item, payload) VALUES (?, 0, ?)"));
         let (ttl, row) = (using_ttl(entry.ttl), "WHERE key = ? AND item = ?");
         let update = format!("UPDATE {table}{ttl} SET payload = ?, requests = requests + ? {row} IF EXISTS");
         let insert =
@@ -46,7 +47,9 @@ impl UpdateIfExists {
 
     pub async fn operate(&self, context: &mut Context<'_>) -> OperationOutcome {
         let key = context.choose_key();
-        let item = self.generations.current(key.index);
+        let generation = self.generations.current(key.index);
+        // Row 0 may be a dataset's. The later ones are this run's own, so that they start out missing.
+        let item = if generation == 0 { 0 } else { mix_bits(context.worker.identity.run.bits(), generation.into()) };
         let outcome = self.write(context, self.update, key, item).await;
         if outcome == OperationOutcome::Rejected {
             // In a context of its own, since its effect is not the one that the operation asked for.
@@ -54,17 +57,17 @@ impl UpdateIfExists {
                 context.count(Figure::Replenished, 1);
             }
         } else if context.chance(self.missing) {
-            self.generations.advance(key.index, item);
+            self.generations.advance(key.index, generation);
         }
         outcome
     }
 
-    async fn write(&self, context: &mut Context<'_>, statement: StatementId, key: Key, item: u32) -> OperationOutcome {
+    async fn write(&self, context: &mut Context<'_>, statement: StatementId, key: Key, item: u64) -> OperationOutcome {
         // There is no pair here; its version carries the row, for whoever settles the attempt.
-        let expected = Pair { version: item.into(), request: RequestId::NONE };
+        let expected = Pair { version: item, request: RequestId::NONE };
         loop {
             let id = context.new_request();
-            let values = (context.payload(), Vec::from_iter(id.uuid()), context.partition(key), i64::from(item));
+            let values = (context.payload(), Vec::from_iter(id.uuid()), context.partition(key), item.cast_signed());
             let request = context.request(statement, &values);
             match context.attempt(Attempt { id, key, action: Action::Conditional, expected, request }).await {
                 Answer::Applied | Answer::Acknowledged(_) => return OperationOutcome::Ok,

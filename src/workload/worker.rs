@@ -71,7 +71,7 @@ impl Worker {
         timetable: Timetable,
     ) -> Result<Self> {
         let plan = &mix.plan;
-        let connection = Connection::open(contact, &mix.keyspaces()).await?;
+        let connection = Connection::open(contact, &plan.keyspaces()).await?;
         let mut prepared = Vec::new();
         for (entry, catalogue) in plan.entries.iter().zip(&mix.catalogues) {
             let statements = catalogue.statements.iter().map(|spec| connection.prepare(spec, entry));

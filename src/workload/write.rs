@@ -9,7 +9,9 @@ use crate::model::{Action, Key, OperationOutcome, Pair};
 use crate::profile::Entry;
 
 pub fn table(catalogue: &mut Catalogue) -> String {
-    catalogue.table("plain", "key uuid PRIMARY KEY, payload blob")
+    let table = catalogue.table("plain", "key uuid PRIMARY KEY, payload blob");
+    catalogue.populate(&format!("INSERT INTO {table} (key, payload) VALUES (?, ?)"));
+    table
 }
 
 pub struct Write {

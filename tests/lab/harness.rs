@@ -6,13 +6,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use lwt_stress::cluster::Rows;
+use lwt_stress::cluster::{Connection, Rows};
 use lwt_stress::lab::{Lab, NodeState};
 use lwt_stress::model::PaxosVariant;
 
 use rustix::process::{Pid, Signal, kill_process};
-use scylla::client::session_builder::SessionBuilder;
-use scylla::statement::{Consistency, Statement};
+
 use serde_json::Value;
 
 use crate::command::{BINARY, Desk, Finished, number};
@@ -109,12 +108,8 @@ impl Bench {
     }
 
     pub fn query(&self, cql: &str) -> Rows {
-        let mut statement = Statement::new(cql);
-        statement.set_consistency(Consistency::All);
-        lwt_stress::run::runtime().unwrap().block_on(async {
-            let session = SessionBuilder::new().known_node_addr(self.lab.cql_address(1)).build().await.unwrap();
-            Rows::new(session.query_unpaged(statement, ()).await.unwrap())
-        })
+        let asked = async { Connection::open(&self.lab.contact()?, &[]).await?.query_own(cql, ()).await };
+        lwt_stress::run::runtime().unwrap().block_on(asked).unwrap()
     }
 
     /// The sum of the versions that one run left in a table.

@@ -6,9 +6,13 @@
 mod command;
 mod harness;
 mod proxy;
+#[path = "../support/responder.rs"]
+#[allow(dead_code)]
+mod responder;
 
 mod faults;
 mod lifecycle;
 mod one_node;
+mod secure;
 mod three_nodes;
 mod two_regions;

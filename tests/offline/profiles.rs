@@ -129,3 +129,33 @@ fn the_published_schema_is_the_generated_one() {
 fn completions_know_the_flags() {
     Desk::new().run("completions bash", 0).says("--concurrency");
 }
+
+#[test]
+fn a_statement_that_would_mislead_the_checker_is_refused() {
+    let (desk, orders) = (Desk::new(), Desk::new().run("profiles orders", 0).stdout);
+    for (from, to, cause) in [
+        ("version = :next_version, ", "", "must raise its version"),
+        (" AND version = :version", "", "`IF version = :version`"),
+        ("IF state = :state AND version = :version AND idempotency_key = :last_key", "", "must be conditional"),
+        ("UPDATE orders", "UPDATE orders USING TTL 5", "would erase `idempotency_key`"),
+        ("next_state: {", "next_stat: {", "did you mean `next_state`?"),
+        ("total_cents: {", "totl_cents: {", "did you mean `total_cents`?"),
+        ("CREATE TABLE orders (", "DROP TABLE orders (", "never drops"),
+    ] {
+        assert!(orders.contains(from), "{from}");
+        desk.write("p.yaml", orders.replacen(from, to, 1));
+        desk.run("validate p.yaml", 2).says(cause);
+    }
+}
+
+#[test]
+fn credentials_never_reach_the_lab_or_an_error() {
+    let desk = Desk::new();
+    desk.run("run quickstart --user me", 2).says("so that the lab is not measured by mistake");
+    desk.write("cluster.yaml", "nodes: [127.0.0.1:1]\nuser: me\npassword: hunter2\n");
+    for line in
+        ["doctor --cluster cluster.yaml", "doctor --nodes 127.0.0.1:1 --jolokia http://me:hunter2@{host}/jolokia"]
+    {
+        assert!(!desk.run(line, 2).says("password").stderr.contains("hunter2"));
+    }
+}

@@ -14,6 +14,15 @@ impl Inquiry<'_> {
                 "Use `kind: logged` where the rows must stay in step, or resend until all are acknowledged.",
             );
         }
+        let (split, cut) = (total.figure(Figure::SplitBatches), total.figure(Figure::TruncatedBatches));
+        if split + cut > 0 {
+            let conditional = if cut > 0 {
+                format!(" {cut} conditional ones cannot be split, so only their first part was sent.")
+            } else {
+                String::new()
+            };
+            self.note(FindingKind::SplitBatches, format!("{split} inserts were too large for one request, and were split into batches of 4 MiB, which are not atomic together.{conditional}"), "Lower `select` or `cluster` if each insert is meant to be one batch.");
+        }
         if let lost @ 1.. = total.figure(Figure::LostResets) {
             let resets = total.figure(Figure::Resets);
             self.note(

@@ -16,6 +16,17 @@ impl Inquiry<'_> {
                 "Bring the cluster back and run again. The figures mix the time before with the outage.",
             );
         }
+        if let Some(tripped) = self.ending.and_then(|ending| ending.aborted_by.as_ref()) {
+            self.note(
+                FindingKind::Aborted,
+                format!(
+                    "`abort_if` ended the run: `{}` was true of its last 5 s, at {}.",
+                    tripped.threshold,
+                    tripped.value.unwrap_or_default()
+                ),
+                "Let the cluster recover, and go on with less load.",
+            );
+        }
         let ready_for_any = |node: &NodeFacts| {
             node.paxos_variant.is_some_and(PaxosVariant::is_v2) && node.paxos_state_purging == Some(Purging::Repaired)
         };

@@ -3,6 +3,7 @@
 use super::{FindingKind, Inquiry};
 use crate::model::{Cause, FaultKind, Figure, SerialLevel, Verdict};
 use crate::profile::{OnUnknown, Op};
+use crate::results::record::Lack;
 
 impl Inquiry<'_> {
     pub(super) fn about_correctness(&mut self) {
@@ -11,7 +12,34 @@ impl Inquiry<'_> {
         }
         self.effects();
         let (check, unresolved) = (&self.summary.check.report, self.summary.whole_run.unresolved);
-        if unresolved > 0 {
+        for (lack, text, next_step) in [
+            (
+                Lack::RequestColumn,
+                "were neither resolved after a timeout nor checked",
+                "Name a `request_column` for the table, and a `version_column` too for the checker.",
+            ),
+            (
+                Lack::VersionColumn,
+                "were not checked, and a timeout is resolved only if its request was seen or the row stood still",
+                "Name a `version_column` for the table.",
+            ),
+        ] {
+            let names: Vec<_> = self
+                .record
+                .entries
+                .iter()
+                .filter(|entry| entry.lacks == Some(lack))
+                .map(|entry| entry.name.as_str())
+                .collect();
+            if !names.is_empty() {
+                self.note(
+                    FindingKind::NotChecked,
+                    format!("The conditional writes of {} {text}.", names.join(", ")),
+                    next_step,
+                );
+            }
+        }
+        if unresolved > 0 && self.record.entries.iter().all(|entry| entry.lacks.is_none()) {
             self.note(
                 FindingKind::Unresolved,
                 format!("{unresolved} conditional writes stayed unresolved: each may or may not have applied."),

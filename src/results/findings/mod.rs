@@ -15,6 +15,7 @@ choice! {
     /// In order of weight.
     FindingKind, "a kind of finding" {
         ClusterLost = "cluster_lost",
+        Aborted = "aborted",
         ViolationCause = "violation_cause",
         UnsafeCommit = "unsafe_commit",
         HiddenEffects = "hidden_effects",
@@ -27,6 +28,8 @@ choice! {
         RateNotReached = "rate_not_reached",
         LoaderBusy = "loader_busy",
         Unresolved = "unresolved",
+        NotChecked = "not_checked",
+        SplitBatches = "split_batches",
         NodesDown = "nodes_down",
         OtherTraffic = "other_traffic",
         Backlog = "backlog",

@@ -28,10 +28,12 @@ pub fn add_anomalies(document: &mut Document, record: &RunRecord, report: &Check
     }
     let mut kinds = HashSet::new();
     for anomaly in report.anomalies.iter().filter(|anomaly| kinds.insert(anomaly.kind)).take(SHOWN_KINDS) {
-        let (entry, key) =
-            (record.entry_name(anomaly.key.rows.into()), record.run_id.uuid(anomaly.key.rows, anomaly.key.index));
+        let (entry, row) = (
+            record.entry_name(anomaly.key.rows.into()),
+            anomaly.row.clone().unwrap_or_else(|| format!("index {}", anomaly.key.index)),
+        );
         document.paragraph(format!(
-            "{}: {}. In the rows of `{entry}`, key {key}:",
+            "{}: {}. In the rows of `{entry}`, at {row}:",
             anomaly.kind,
             anomaly.kind.meaning()
         ));

@@ -1,6 +1,6 @@
 //! The tables of a summary, which the TUI shows too.
 
-use crate::model::AttemptOutcome;
+use crate::model::{AttemptOutcome, NodeFacts};
 use crate::results::{OperationFigures, RunRecord, Summary};
 use crate::stats::Latency;
 use crate::view::document::Grid;
@@ -38,11 +38,11 @@ pub fn response_time(summary: &Summary) -> Grid {
 }
 
 pub fn batches(record: &RunRecord, summary: &Summary) -> Grid {
-    let mut grid = Grid::new(2, ["batch", "shape", "batches/s", "rows/s", "kB/s"]);
+    let mut grid = Grid::new(2, ["operation", "shape", "ok/s", "rows/s", "kB/s"]);
     for (entry, figures) in record.entries.iter().zip(summary.operations.values()) {
-        if let Some(shape) = &entry.batch {
+        if let Some(shape) = entry.batch.clone().or(figures.rows_per_s.map(|_| entry.op.to_string())) {
             let rates = [figures.goodput, figures.rows_per_s.unwrap_or(0.0), figures.bytes_per_s.unwrap_or(0.0) / 1e3];
-            grid.row([entry.name.clone(), shape.clone()].into_iter().chain(rates.map(number)));
+            grid.row([entry.name.clone(), shape].into_iter().chain(rates.map(number)));
         }
     }
     grid
@@ -94,9 +94,9 @@ pub fn coordinators(summary: &Summary) -> Grid {
     grid
 }
 
-pub fn settings(summary: &Summary) -> Grid {
+pub fn settings<'a>(nodes: impl Iterator<Item = &'a NodeFacts>) -> Grid {
     let mut grid = Grid::new(3, ["node", "version", "purging", "timeouts: CAS", "write", "read"]);
-    for facts in summary.cluster.nodes.iter().map(|node| &node.facts) {
+    for facts in nodes {
         let timeouts = [&facts.cas_contention_timeout, &facts.write_request_timeout, &facts.read_request_timeout];
         let words = [facts.address.clone(), known(facts.version.as_ref()), known(facts.paxos_state_purging)];
         grid.row(words.into_iter().chain(timeouts.map(|timeout| known(timeout.as_ref()))));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{check, grids, server};
+use crate::model::TableFacts;
 use crate::results::{Pace, Reason, RunRecord, Summary};
 use crate::view::document::{Document, Grid};
 use crate::view::format::{count, number, percent, seconds, tallied, with_unit};
@@ -21,6 +22,7 @@ pub fn title(summary: &Summary) -> String {
         Reason::Completed => "",
         Reason::Interrupted => ", interrupted",
         Reason::ClusterLost => ", cluster lost",
+        Reason::Aborted => ", aborted",
         Reason::Unfinished => ", unfinished",
     };
     format!("{}: {:.1} s measured{ending}", summary.name, summary.duration_s)
@@ -37,6 +39,26 @@ pub fn cluster(record: &RunRecord) -> String {
         if nodes.len() == 1 { "" } else { "s" },
         all(nodes.iter().filter_map(|node| node.version.clone()).collect()),
         all(nodes.iter().filter_map(|node| node.paxos_variant).map(|variant| variant.to_string()).collect()),
+    )
+}
+
+/// How much data the run met.
+pub fn tables(record: &RunRecord) -> String {
+    let size = |table: &TableFacts| {
+        let partitions = table.estimated_partitions.map(|partitions| format!("about {} partitions", count(partitions)));
+        let known: Vec<_> =
+            partitions.into_iter().chain(table.disk_mib.map(|size| format!("{} MiB on disk", count(size)))).collect();
+        format!("{} ({})", table.name, if known.is_empty() { "no estimate".into() } else { known.join(", ") })
+    };
+    let dataset = record
+        .dataset
+        .as_ref()
+        .map(|(name, rows)| format!("Dataset `{name}`, {} rows. ", count(*rows)))
+        .unwrap_or_default();
+    let tables: Vec<_> = record.cluster.tables.iter().map(size).collect();
+    format!(
+        "{dataset}Tables at the start: {}.",
+        if tables.is_empty() { "not recorded".into() } else { tables.join(", ") }
     )
 }
 
@@ -68,6 +90,7 @@ pub fn add_set_up(document: &mut Document, record: &RunRecord, summary: &Summary
         grid.row([entry.name.clone(), entry.keys.clone()].into_iter().chain(levels));
     }
     document.grid(grid);
+    document.paragraph(tables(record));
     let faults: Vec<_> =
         summary.faults.iter().map(|timed| format!("{} at {}", timed.fault, seconds(timed.at_ns))).collect();
     if !faults.is_empty() {
@@ -120,7 +143,7 @@ pub fn add_figures(document: &mut Document, record: &RunRecord, summary: &Summar
     server::add(document, summary);
     document.heading("Nodes and loader");
     document.grid(grids::coordinators(summary));
-    document.grid(grids::settings(summary));
+    document.grid(grids::settings(record.cluster.nodes.iter()));
     let open = summary.load.iter().any(|group| group.target_rate.is_some());
     let lag = if open {
         format!(", lag {} ms at p50 and {} at p99", number(loader.lag_ms.p50), number(loader.lag_ms.p99))

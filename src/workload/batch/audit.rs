@@ -236,6 +236,7 @@ impl Batches {
         context.worker.findings.borrow_mut().add(Anomaly {
             kind,
             key: record.key,
+            row: None,
             steps: vec![step],
             detail: Some(detail),
         });

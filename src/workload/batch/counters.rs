@@ -95,7 +95,13 @@ impl Counters {
             Ok(())
         } else {
             let detail = format!("Its counters add up to {value}; {least} were acknowledged and {most} attempted.");
-            Err(Anomaly { kind: AnomalyKind::CounterOutOfRange, key, steps: Vec::new(), detail: Some(detail) })
+            Err(Anomaly {
+                kind: AnomalyKind::CounterOutOfRange,
+                key,
+                row: None,
+                steps: Vec::new(),
+                detail: Some(detail),
+            })
         })
     }
 }

@@ -73,7 +73,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub(super) fn count_rows(&self, rows: usize, bytes: usize) {
+    pub(in crate::workload) fn count_rows(&self, rows: usize, bytes: usize) {
         self.worker.book(self.entry.index, self.worker.now(), |tally| {
             *tally.figures.at(Figure::Rows) += rows as u64;
             *tally.figures.at(Figure::Bytes) += bytes as u64;

@@ -2,6 +2,7 @@
 
 mod endings;
 mod files;
+mod own_tables;
 mod pacing;
 mod terminal;
 

@@ -5,6 +5,7 @@ mod counting;
 mod dashboards;
 mod hazards;
 mod lying_proxy;
+mod own_statements;
 mod server;
 
 use lwt_stress::model::PaxosVariant;

@@ -8,6 +8,7 @@ use crate::view::report::grids;
 use crate::view::tui::app::Scene;
 
 pub fn render(frame: &mut Frame, area: Rect, scene: &Scene, scroll: u16) {
-    let both = [grids::coordinators(&scene.snapshot.summary), grids::settings(&scene.snapshot.summary)];
+    let both =
+        [grids::coordinators(&scene.snapshot.summary), grids::settings(scene.snapshot.record.cluster.nodes.iter())];
     lines(frame, area, framed("Nodes", scene.palette), tables(&both, area, scroll > 0), scroll);
 }

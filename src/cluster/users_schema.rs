@@ -1,0 +1,128 @@
+//! Runs a user's DDL, and reads the tables that a user's statements need.
+
+use anyhow::{Context, Result, bail, ensure};
+use scylla::cluster::metadata::ColumnKind;
+use scylla::value::CqlValue;
+
+use super::Connection;
+use super::connection::bounded;
+use crate::cql::{Column, Definition, Name, Object, Table, identifier};
+use crate::model::nearest;
+
+/// A sample is taken at this many places of the ring.
+const SAMPLING_PLACES: u64 = 256;
+
+impl Connection {
+    /// What exists is left as it is.
+    pub async fn apply(&self, definition: &Definition, allow_existing: bool) -> Result<()> {
+        let Definition { object, name, base, .. } = definition;
+        let inventory = self.inventory(&name.keyspace).await?;
+        let exists = if *object == Object::Keyspace {
+            self.replicas(&name.keyspace).is_some()
+        } else {
+            inventory.objects.contains_key(&(*object, name.name.clone()))
+        };
+        if exists {
+            return Ok(());
+        }
+        if let Some(base) = base {
+            self.check_writable(base, allow_existing).await?;
+        }
+        let cql = definition.rewritten(Name::cql);
+        match self.define(&cql).await {
+            // Cassandra says only in words that an index or a column is there already.
+            Err(error)
+                if *object == Object::Addition
+                    && ["already exist", "duplicate of", "conflicts with"]
+                        .iter()
+                        .any(|text| error.to_string().contains(text)) =>
+            {
+                Ok(())
+            }
+            Err(error) => {
+                Err(error
+                    .context(format!("cannot run `{}`", cql.split_whitespace().take(8).collect::<Vec<_>>().join(" "))))
+            }
+            Ok(()) if *object == Object::Addition => Ok(()),
+            Ok(()) => self.register(*object, name).await,
+        }
+    }
+
+    pub async fn check_writable(&self, table: &Name, allow_existing: bool) -> Result<()> {
+        ensure!(!table.keyspace.starts_with("system"), "{table} is Cassandra's own");
+        let foreign = !allow_existing && self.inventory(&table.keyspace).await?.is_ours(&table.name) == Some(false);
+        ensure!(
+            !foreign,
+            "the profile writes to {table}, which lwt-stress did not create. Nothing was written; --allow-existing-tables allows it"
+        );
+        Ok(())
+    }
+
+    pub async fn table(&self, name: &Name) -> Result<Table> {
+        let state = self.session.get_cluster_state();
+        let keyspace =
+            state.get_keyspace(&name.keyspace).with_context(|| format!("there is no keyspace {}", name.keyspace))?;
+        let Some(found) =
+            keyspace.tables.get(&name.name).or_else(|| keyspace.views.get(&name.name).map(|view| &view.view_metadata))
+        else {
+            let guess = nearest(&name.name, keyspace.tables.keys().map(String::as_str))
+                .map(|guess| format!("; did you mean `{guess}`?"));
+            bail!(
+                "there is no table {name}, and the profile's `schema` does not create it{}",
+                guess.unwrap_or_default()
+            );
+        };
+        let column = |name: &String| {
+            found.columns.get(name).map(|column| Column {
+                name: name.clone(),
+                kind: column.typ.clone(),
+                is_static: column.kind == ColumnKind::Static,
+            })
+        };
+        let mut others: Vec<_> = found
+            .columns
+            .keys()
+            .filter(|name| !found.partition_key.contains(name) && !found.clustering_key.contains(name))
+            .collect();
+        others.sort();
+        let ttl =
+            "SELECT default_time_to_live AS ttl FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?";
+        Ok(Table {
+            partition: found.partition_key.iter().filter_map(column).collect(),
+            clustering: found.clustering_key.iter().filter_map(column).collect(),
+            others: others.into_iter().filter_map(column).collect(),
+            default_ttl_s: self
+                .query(ttl, (&name.keyspace, &name.name))
+                .await?
+                .get::<i32>("ttl")
+                .map_or(0, |ttl| ttl.unsigned_abs().into()),
+        })
+    }
+
+    /// The primary key of the first row of about `count` partitions, from all round the ring.
+    pub async fn sample_keys(&self, name: &Name, table: &Table, count: u64) -> Result<Vec<Vec<CqlValue>>> {
+        let list = |columns: &mut dyn Iterator<Item = &Column>| {
+            columns.map(|column| identifier(&column.name)).collect::<Vec<_>>().join(", ")
+        };
+        let (columns, token) =
+            (list(&mut table.primary_key()), format!("token({})", list(&mut table.partition.iter())));
+        let cql = format!(
+            "SELECT {columns} FROM {} WHERE {token} > ? AND {token} <= ? PER PARTITION LIMIT 1 LIMIT ?",
+            name.cql()
+        );
+        let select = bounded(self.session.prepare(cql)).await?;
+        let places = SAMPLING_PLACES.min(count);
+        let edge =
+            |place: u64| (i128::from(i64::MIN) + i128::from(u64::MAX) * i128::from(place) / i128::from(places)) as i64;
+        let mut keys = Vec::new();
+        for place in 0..places {
+            // What a sparse stretch lacks, the later ones make up.
+            let wanted = (count * (place + 1) / places - keys.len() as u64) as i32;
+            let result = bounded(self.session.execute_unpaged(&select, (edge(place), edge(place + 1), wanted))).await?;
+            for row in result.into_rows_result()?.rows::<scylla::value::Row>()? {
+                keys.push(row?.columns.into_iter().map_while(|value| value).collect());
+            }
+        }
+        Ok(keys)
+    }
+}

@@ -1,0 +1,262 @@
+//! DDL: what a statement defines, and the tables that a profile's schema describes.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use scylla::frame::response::result::{CollectionType, ColumnType, NativeType, UserDefinedType};
+
+use super::tokens::{Name, Token, rewrite, tokens};
+use crate::model::choice;
+
+const DEEPEST_TYPE: usize = 16;
+
+choice! {
+    Object, "a kind of object" {
+        Keyspace = "keyspace",
+        Type = "type",
+        Table = "table",
+        View = "materialized view",
+        /// An index on a table, or a change to it.
+        Addition = "addition",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Definition {
+    text: String,
+    pub object: Object,
+    /// For a keyspace, both parts are its name. For an addition, the table's.
+    pub name: Name,
+    /// The table that an addition or a view needs.
+    pub base: Option<Name>,
+    names: Vec<(Name, Range<usize>)>,
+    body: Vec<Token>,
+}
+
+impl Definition {
+    pub fn parse(text: &str, keyspace: &str) -> Result<Self, String> {
+        let tokens = tokens(text)?;
+        let words: Vec<_> = tokens.iter().map(Token::word).collect();
+        let after = |word| words.iter().position(|other| *other == word).map_or(words.len(), |place| place + 1);
+        let (object, mut place) = match words[..] {
+            _ if words.contains(&"drop") || words.contains(&"truncate") => {
+                return Err("lwt-stress never drops or truncates on a profile's word".into());
+            }
+            ["create", "keyspace", ..] => (Object::Keyspace, 2),
+            ["create", "type", ..] => (Object::Type, 2),
+            ["create", "table" | "columnfamily", ..] => (Object::Table, 2),
+            ["create", "materialized", "view", ..] => (Object::View, 3),
+            ["create", "index" | "custom", ..] => (Object::Addition, after("on")),
+            ["alter", "table" | "columnfamily", ..] => (Object::Addition, 2),
+            _ => return Err("a schema can create keyspaces, types, tables, indexes and views, and alter tables".into()),
+        };
+        if tokens.iter().rev().skip_while(|token| token.is(';')).any(|token| token.is(';')) {
+            return Err("this holds several statements; make each an item of the list".into());
+        }
+        if words.get(place) == Some(&"if") {
+            place = after("exists");
+        }
+        let name_at = |place: usize| {
+            let (name, length) = Name::at(tokens.get(place..)?, keyspace)?;
+            Some(((name, tokens[place].span.start..tokens[place + length - 1].span.end), place + length))
+        };
+        let (mut named, end) = name_at(place).ok_or(format!("the {object} has no name"))?;
+        if object == Object::Keyspace {
+            named.0.keyspace.clone_from(&named.0.name);
+        }
+        let viewed = name_at(after("from")).filter(|_| object == Object::View).map(|(named, _)| named);
+        let base = viewed.as_ref().or((object == Object::Addition).then_some(&named)).map(|(name, _)| name.clone());
+        let (name, body) = (named.0.clone(), tokens[end..].to_vec());
+        Ok(Self { text: text.to_owned(), object, name, base, names: [named].into_iter().chain(viewed).collect(), body })
+    }
+
+    /// With each table or type named as `write` says.
+    pub fn rewritten(&self, write: impl Fn(&Name) -> String) -> String {
+        let names = if self.object == Object::Keyspace { &[] } else { &self.names[..] };
+        rewrite(&self.text, names, write).trim().trim_end_matches(';').to_owned()
+    }
+
+    /// What follows WITH.
+    pub fn options(&self) -> Option<&str> {
+        let with = self.body.iter().find(|token| token.word() == "with")?;
+        Some(self.text[with.span.end..].trim().trim_end_matches(';'))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Column {
+    pub name: String,
+    pub kind: ColumnType<'static>,
+    pub is_static: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Table {
+    pub partition: Vec<Column>,
+    pub clustering: Vec<Column>,
+    /// By name.
+    pub others: Vec<Column>,
+    pub default_ttl_s: u64,
+}
+
+impl Table {
+    pub fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.primary_key().chain(&self.others)
+    }
+
+    pub fn primary_key(&self) -> impl Iterator<Item = &Column> {
+        self.partition.iter().chain(&self.clustering)
+    }
+
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns().find(|column| column.name == name)
+    }
+
+    /// Whether a live table is what this definition asks for. Only plain types are compared, and further columns may exist.
+    pub fn fits(&self, live: &Self) -> bool {
+        let names = |columns: &[Column]| columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>();
+        let same = |column: &Column| {
+            live.column(&column.name)
+                .is_some_and(|found| found.kind == column.kind || !matches!(column.kind, ColumnType::Native(_)))
+        };
+        names(&self.partition) == names(&live.partition)
+            && names(&self.clustering) == names(&live.clustering)
+            && self.columns().all(same)
+    }
+
+    pub fn has_counters(&self) -> bool {
+        self.others.iter().any(|column| column.kind == ColumnType::Native(NativeType::Counter))
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Schema {
+    pub tables: BTreeMap<Name, Table>,
+    types: BTreeMap<String, ColumnType<'static>>,
+}
+
+/// Cuts at the commas that stand outside all brackets, and stops at the first bracket that closes none.
+fn items(tokens: &[Token]) -> Vec<&[Token]> {
+    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (place, token) in tokens.iter().enumerate() {
+        depth += i32::from(token.is('(') || token.is('<')) - i32::from(token.is(')') || token.is('>'));
+        if depth < 0 || depth == 0 && token.is(',') {
+            items.push(&tokens[start..place]);
+            start = place + 1;
+        }
+        if depth < 0 {
+            break;
+        }
+    }
+    items.retain(|item| !item.is_empty());
+    items
+}
+
+impl Schema {
+    /// What cannot be understood here is left out. The cluster has the last word on it.
+    pub fn of(definitions: &[Definition]) -> Self {
+        let mut schema = Self::default();
+        for definition in definitions {
+            schema.learn(definition);
+        }
+        schema
+    }
+
+    fn learn(&mut self, Definition { object, name, body, .. }: &Definition) -> Option<()> {
+        let (items, mut table) = (items(body.get(1..)?), Table::default());
+        let mut key: Vec<&[Token]> = Vec::new();
+        for item in items.into_iter().filter(|_| matches!(object, Object::Table | Object::Type)) {
+            if item[0].word() == "primary" {
+                key = self::items(item.get(3..)?);
+                continue;
+            }
+            if item.iter().any(|token| token.word() == "primary") {
+                key = vec![&item[..1]];
+            }
+            table.others.push(self.column(item)?);
+        }
+        match object {
+            Object::Type => {
+                let field_types = table.others.into_iter().map(|field| (field.name.into(), field.kind)).collect();
+                let definition = Arc::new(UserDefinedType {
+                    name: name.name.clone().into(),
+                    keyspace: name.keyspace.clone().into(),
+                    field_types,
+                });
+                self.types.insert(name.name.clone(), ColumnType::UserDefinedType { frozen: false, definition });
+            }
+            Object::Table => {
+                let mut take = |part: &[Token]| -> Option<Vec<Column>> {
+                    let place = |others: &[Column], name| others.iter().position(|column| column.name == name);
+                    part.iter()
+                        .filter_map(Token::name)
+                        .map(|name| Some(table.others.remove(place(&table.others, name)?)))
+                        .collect()
+                };
+                (table.partition, table.clustering) = (take(key.first()?)?, take(&key[1..].concat())?);
+                table.others.sort_by(|a, b| a.name.cmp(&b.name));
+                self.tables.insert(name.clone(), table);
+            }
+            Object::Addition if body[0].word() == "add" => {
+                let column = self.column(&body[1..])?;
+                self.tables.get_mut(name)?.others.push(column);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn column(&self, item: &[Token]) -> Option<Column> {
+        let is_static = item.iter().skip(2).any(|token| token.word() == "static");
+        Some(Column { name: item.first()?.name()?.into(), kind: self.kind(&item[1..], 0)?, is_static })
+    }
+
+    fn kind(&self, tokens: &[Token], depth: usize) -> Option<ColumnType<'static>> {
+        use NativeType::*;
+        let inner = if tokens.get(1).is_some_and(|token| token.is('<')) && depth < DEEPEST_TYPE {
+            items(&tokens[2..])
+        } else {
+            Vec::new()
+        };
+        let part = |place: usize| self.kind(inner.get(place)?, depth + 1).map(Box::new);
+        let collection = |typ| Some(ColumnType::Collection { frozen: false, typ });
+        let natives = [
+            Ascii, BigInt, Blob, Boolean, Counter, Date, Decimal, Double, Duration, Float, Inet, Int, SmallInt, Text,
+            Time, Timestamp, Timeuuid, TinyInt, Uuid, Varint,
+        ];
+        match tokens.first()?.word() {
+            "frozen" => match *part(0)? {
+                ColumnType::Collection { typ, .. } => Some(ColumnType::Collection { frozen: true, typ }),
+                other => Some(other),
+            },
+            "list" => collection(CollectionType::List(part(0)?)),
+            "set" => collection(CollectionType::Set(part(0)?)),
+            "map" => collection(CollectionType::Map(part(0)?, part(1)?)),
+            "tuple" => (0..inner.len())
+                .map(|place| part(place).map(|kind| *kind))
+                .collect::<Option<_>>()
+                .map(ColumnType::Tuple),
+            "vector" => Some(ColumnType::Vector { typ: part(0)?, dimensions: inner.get(1)?[0].word().parse().ok()? }),
+            "varchar" => Some(ColumnType::Native(Text)),
+            word => {
+                let native = natives.into_iter().find(|native| format!("{native:?}").eq_ignore_ascii_case(word));
+                native.map(ColumnType::Native).or_else(|| self.types.get(&Name::at(tokens, "")?.0.name).cloned())
+            }
+        }
+    }
+}
+
+#[test]
+fn a_table_is_read_from_its_ddl() {
+    let definitions = [
+        "CREATE TYPE Address (street text, zip int)",
+        "create table if not exists ks.\"My-T\" ( -- a comment, with (brackets\n b int, a text, \"C\" timeuuid, \
+         s map<text, frozen<address>> static, v vector<float, 3>, PRIMARY KEY ((a, b), \"C\"),) WITH comment = 'x, y';",
+    ];
+    let schema = Schema::of(&definitions.map(|text| Definition::parse(text, "ks").unwrap()));
+    let table = &schema.tables[&Name { keyspace: "ks".into(), name: "My-T".into() }];
+    let names = |columns: &[Column]| columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>().join(" ");
+    assert_eq!([names(&table.partition), names(&table.clustering), names(&table.others)], ["a b", "C", "s v"]);
+    assert!(table.others[0].is_static && Definition::parse("ALTER TABLE t DROP a", "ks").is_err());
+}

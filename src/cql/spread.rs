@@ -1,0 +1,257 @@
+//! Distributions of whole numbers, written and defined as cassandra-stress has them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
+
+use crate::model::{nearest, scalar};
+
+const FORMS: &[&str] = &["fixed", "uniform", "gaussian", "exp", "extreme", "qextreme", "seq"];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Spread {
+    pub min: i64,
+    pub max: i64,
+    shape: Shape,
+    mirrored: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Shape {
+    Uniform,
+    Gaussian {
+        mean: f64,
+        deviation: f64,
+    },
+    /// Weibull, of which `exp` is shape 1. With bands, it is flat within each of that many equal shares.
+    Extreme {
+        shape: f64,
+        bands: Option<u32>,
+    },
+    Sequence,
+}
+
+impl Spread {
+    pub const fn uniform(min: i64, max: i64) -> Self {
+        Self { min, max, shape: Shape::Uniform, mirrored: false }
+    }
+
+    /// The number of values from `min` to `max`.
+    pub fn width(self) -> u64 {
+        self.max.abs_diff(self.min).saturating_add(1)
+    }
+
+    /// `turn` is the place in a sequence; the other shapes ignore it.
+    pub fn draw(self, random: &mut impl Rng, turn: u64) -> i64 {
+        let offset = match self.shape {
+            Shape::Uniform => random.random_range(0..self.width()),
+            Shape::Sequence => turn % self.width(),
+            _ => self.offset(random) as u64,
+        };
+        let offset = offset.min(self.width() - 1);
+        if self.mirrored { self.max.wrapping_sub_unsigned(offset) } else { self.min.wrapping_add_unsigned(offset) }
+    }
+
+    /// A real number from 0 to `max - min`. What falls outside is clamped, not drawn again.
+    fn offset(self, random: &mut impl Rng) -> f64 {
+        let range = (self.width() - 1) as f64;
+        let offset = match self.shape {
+            Shape::Uniform | Shape::Sequence => random.random::<f64>() * (range + 1.0),
+            Shape::Gaussian { mean, deviation } => {
+                mean - self.min as f64 + deviation * random.sample::<f64, _>(StandardNormal)
+            }
+            Shape::Extreme { shape, bands } => {
+                let scale = range / (0.5 * range.ln()).powf(1.0 / shape);
+                let quantile = |share: f64| (scale * (-(1.0 - share).ln()).powf(1.0 / shape)).min(range);
+                match bands {
+                    None => quantile(random.random()),
+                    Some(bands) => {
+                        let band = random.random_range(0..bands);
+                        let [low, high] = [band, band + 1].map(|edge| quantile(f64::from(edge) / f64::from(bands)));
+                        low + (high - low) * random.random::<f64>()
+                    }
+                }
+            }
+        };
+        offset.max(0.0).min(range)
+    }
+}
+
+/// With k, m or b for a thousand, a million or a billion.
+pub fn whole(text: &str) -> Result<i64, String> {
+    let text = text.trim().to_lowercase().replace('_', "");
+    let suffixes = [('k', 1_000), ('m', 1_000_000), ('b', 1_000_000_000)];
+    let (digits, factor) =
+        suffixes.iter().find_map(|(suffix, factor)| Some((text.strip_suffix(*suffix)?, *factor))).unwrap_or((&text, 1));
+    digits
+        .parse::<i64>()
+        .ok()
+        .and_then(|number| number.checked_mul(factor))
+        .ok_or(format!("`{text}` is not a whole number"))
+}
+
+impl FromStr for Spread {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let plain = text.to_lowercase().split_whitespace().collect::<String>();
+        let (mirrored, plain) = plain.strip_prefix('~').map_or((false, plain.as_str()), |rest| (true, rest));
+        let (form, arguments) = plain.strip_suffix(')').and_then(|call| call.split_once('(')).unwrap_or(("", plain));
+        let mut arguments = arguments.split(',');
+        let range = arguments.next().unwrap_or_default();
+        let (min, max) = range.split_once("..").map_or((range, range), |(min, max)| (min, max.trim_start_matches('.')));
+        let wrong = |cause: String| format!("`{text}` is not a distribution such as uniform(1..100): {cause}");
+        let (min, max) = (whole(min).map_err(wrong)?, whole(max).map_err(wrong)?);
+        let numbers = arguments
+            .map(|number| number.parse::<f64>().ok().filter(|number| number.is_finite()))
+            .collect::<Option<Vec<_>>>();
+        let (middle, half) = (min as f64 / 2.0 + max as f64 / 2.0, max as f64 / 2.0 - min as f64 / 2.0);
+        let shape = match (form, &numbers.ok_or_else(|| wrong("an argument is not a number".into()))?[..]) {
+            _ if min > max => return Err(wrong("its range runs backwards".into())),
+            ("" | "uniform", []) => Shape::Uniform,
+            ("fixed", []) if min == max => Shape::Uniform,
+            ("seq", []) => Shape::Sequence,
+            ("gaussian" | "gauss" | "normal" | "norm", &[]) => Shape::Gaussian { mean: middle, deviation: half / 3.0 },
+            ("gaussian" | "gauss" | "normal" | "norm", &[parts]) if parts > 0.0 => {
+                Shape::Gaussian { mean: middle, deviation: half / parts }
+            }
+            ("gaussian" | "gauss" | "normal" | "norm", &[mean, deviation]) if deviation > 0.0 => {
+                Shape::Gaussian { mean, deviation }
+            }
+            ("exp", []) => Shape::Extreme { shape: 1.0, bands: None },
+            ("extreme" | "extr" | "weibull", &[shape]) if shape > 0.0 => Shape::Extreme { shape, bands: None },
+            ("qextreme" | "qextr", &[shape, bands]) if shape > 0.0 && bands >= 1.0 => {
+                Shape::Extreme { shape, bands: Some(bands as u32) }
+            }
+            _ => {
+                let guess = nearest(form, FORMS.iter().copied()).filter(|guess| !guess.starts_with(form));
+                return Err(wrong(
+                    guess.map_or(format!("the forms are {}, each with its own arguments", FORMS.join(", ")), |guess| {
+                        format!("did you mean `{guess}`?")
+                    }),
+                ));
+            }
+        };
+        Ok(if min == max { Self::uniform(min, max) } else { Self { min, max, shape, mirrored } })
+    }
+}
+
+impl fmt::Display for Spread {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { min, max, .. }, mirror) = (self, if self.mirrored { "~" } else { "" });
+        match self.shape {
+            _ if min == max => write!(formatter, "fixed({min})"),
+            Shape::Uniform => write!(formatter, "{mirror}uniform({min}..{max})"),
+            Shape::Sequence => write!(formatter, "{mirror}seq({min}..{max})"),
+            Shape::Gaussian { mean, deviation }
+                if mean == *min as f64 / 2.0 + *max as f64 / 2.0
+                    && deviation == (*max as f64 / 2.0 - *min as f64 / 2.0) / 3.0 =>
+            {
+                write!(formatter, "{mirror}gaussian({min}..{max})")
+            }
+            Shape::Gaussian { mean, deviation } => {
+                write!(formatter, "{mirror}gaussian({min}..{max},{mean},{deviation})")
+            }
+            Shape::Extreme { shape: 1.0, bands: None } => write!(formatter, "{mirror}exp({min}..{max})"),
+            Shape::Extreme { shape, bands: None } => write!(formatter, "{mirror}extreme({min}..{max},{shape})"),
+            Shape::Extreme { shape, bands: Some(bands) } => {
+                write!(formatter, "{mirror}qextreme({min}..{max},{shape},{bands})")
+            }
+        }
+    }
+}
+
+scalar!(Spread, "a number, a range such as 1..100, or a distribution such as gaussian(1..100)", {"type": ["string", "integer"]});
+
+/// A share from 0 to 1, drawn as `DISTRIBUTION/N`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Ratio(Spread, i64);
+
+impl Ratio {
+    pub const ALL: Self = Self(Spread::uniform(1, 1), 1);
+
+    pub fn draw(self, random: &mut impl Rng) -> f64 {
+        let (Self(spread, divisor), offset) = (self, self.0.offset(random));
+        let value = if spread.mirrored { spread.max as f64 - offset } else { spread.min as f64 + offset };
+        (value / divisor as f64).clamp(0.0, 1.0)
+    }
+}
+
+impl FromStr for Ratio {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.rsplit_once('/').or(text.strip_suffix('%').map(|percent| (percent, "100")));
+        let (spread, divisor) = parts.ok_or(format!("`{text}` is not a share such as 10% or uniform(1..10)/100"))?;
+        Ok(Self(
+            spread.parse()?,
+            Some(whole(divisor)?).filter(|divisor| *divisor > 0).ok_or("a share is divided by a number above zero")?,
+        ))
+    }
+}
+
+impl fmt::Display for Ratio {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}", self.0, self.1)
+    }
+}
+
+scalar!(Ratio, "a share such as 10% or uniform(1..10)/100", {"type": "string"});
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand::rngs::Xoshiro256PlusPlus;
+    use statrs::distribution::{ContinuousCDF, Exp, Normal, Weibull};
+
+    use super::*;
+
+    /// The drawn share at or below each value must be what `below` gives for the next one.
+    #[track_caller]
+    fn assert_shape(text: &str, below: impl Fn(f64) -> f64) {
+        let (spread, mut random) = (text.parse::<Spread>().unwrap(), Xoshiro256PlusPlus::seed_from_u64(1));
+        assert_eq!(spread.to_string().parse(), Ok(spread));
+        let mut shares = vec![0.0; spread.width() as usize];
+        (0..50_000).for_each(|turn| shares[(spread.draw(&mut random, turn) - spread.min) as usize] += 2e-5);
+        let mut drawn = 0.0;
+        for (value, share) in (spread.min..spread.max).zip(shares) {
+            drawn += share;
+            assert!(
+                (drawn - below(value as f64 + 1.0)).abs() < 0.01,
+                "{text} at {value}: {drawn} against {}",
+                below(value as f64 + 1.0)
+            );
+        }
+    }
+
+    #[test]
+    fn each_distribution_has_the_shape_of_its_definition() {
+        assert_shape("UNIFORM( 1 ... 20 )", |x| (x - 1.0) / 20.0);
+        assert_shape("seq(1..20)", |x| (x - 1.0) / 20.0);
+        assert_shape("gaussian(10..70)", |x| Normal::new(40.0, 10.0).unwrap().cdf(x));
+        assert_shape("gauss(10..70,1.5)", |x| Normal::new(40.0, 20.0).unwrap().cdf(x));
+        assert_shape("norm(10..70,20,15)", |x| Normal::new(20.0, 15.0).unwrap().cdf(x));
+        let exponential = Exp::new(9_f64.ln() / 18.0).unwrap();
+        assert_shape("exp(1..10)", |x| exponential.cdf(x - 1.0));
+        assert_shape("~exp(1..10)", |x| 1.0 - exponential.cdf(11.0 - x));
+        let weibull = Weibull::new(2.0, 100.0 / (0.5 * 100_f64.ln()).sqrt()).unwrap();
+        assert_shape("extreme(0..100,2)", |x| weibull.cdf(x));
+        let median = weibull.inverse_cdf(0.5);
+        assert_shape("qextr(0..100,2,2)", |x| {
+            if x < median { 0.5 * x / median } else { 0.5 + 0.5 * (x - median) / (100.0 - median) }
+        });
+    }
+
+    #[test]
+    fn fixed_values_suffixes_and_ratios() {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+        let drawn =
+            ["fixed(1K)", "gaussian(2m..2M)", "100b"].map(|text| text.parse::<Spread>().unwrap().draw(&mut random, 0));
+        assert_eq!(drawn, [1000, 2_000_000, 100_000_000_000]);
+        let ratio: Ratio = "uniform(1..10)/10".parse().unwrap();
+        assert!(((0..10_000).map(|_| ratio.draw(&mut random)).sum::<f64>() / 10_000.0 - 0.595).abs() < 0.01);
+        assert_eq!("fixed(1)/1k".parse::<Ratio>().unwrap().draw(&mut random), 0.001);
+    }
+}

@@ -1,0 +1,232 @@
+//! A value of any CQL type from a seed. The same seed gives the same value, so nothing has to be remembered.
+
+use std::net::Ipv4Addr;
+
+use rand::distr::Alphanumeric;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{Rng, RngExt, SeedableRng};
+use scylla::frame::response::result::{CollectionType, ColumnType, NativeType};
+use scylla::value::{Counter, CqlDate, CqlDecimal, CqlDuration, CqlTime, CqlTimestamp, CqlValue, CqlVarint};
+use uuid::Uuid;
+
+use super::Spread;
+use crate::model::mix_bits;
+
+const TEXT_SIZE: Spread = Spread::uniform(4, 8);
+const COLLECTION_SIZE: Spread = Spread::uniform(1, 4);
+const FIFTY_YEARS_MS: i64 = 50 * 365 * 86_400_000;
+const DAY_NS: i64 = 86_400_000_000_000;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Recipe {
+    /// Draws an identity. For numbers and times it is the value; for the rest it seeds the content.
+    pub distribution: Option<Spread>,
+    /// Of a text or blob in bytes, or of a collection in elements.
+    pub size: Option<Spread>,
+}
+
+impl Recipe {
+    pub fn identity(&self, kind: &ColumnType, seed: u64, turn: u64) -> i64 {
+        self.spread(kind).draw(&mut Xoshiro256PlusPlus::seed_from_u64(seed), turn)
+    }
+
+    fn spread(&self, kind: &ColumnType) -> Spread {
+        self.distribution.unwrap_or(Spread::uniform(
+            1,
+            match kind {
+                ColumnType::Native(NativeType::TinyInt) => i8::MAX.into(),
+                ColumnType::Native(NativeType::SmallInt) => i16::MAX.into(),
+                ColumnType::Native(NativeType::Int) => i32::MAX.into(),
+                ColumnType::Native(NativeType::Float) => 1 << 24,
+                ColumnType::Native(NativeType::Counter) => 10,
+                ColumnType::Native(NativeType::Date) => 50 * 365,
+                ColumnType::Native(NativeType::Timestamp) => FIFTY_YEARS_MS,
+                _ => 100_000_000_000,
+            },
+        ))
+    }
+
+    pub fn generate(&self, kind: &ColumnType, seed: u64) -> CqlValue {
+        self.value(kind, self.identity(kind, seed, seed))
+    }
+
+    /// The value at `place` among `count` siblings, all different as far as the distribution and size allow.
+    pub fn sibling(&self, kind: &ColumnType, seed: u64, place: u64, count: u64) -> CqlValue {
+        let spread = self.spread(kind);
+        let drawn = self.identity(kind, seed, place).abs_diff(spread.min);
+        // Each sibling keeps to its own remainder.
+        let offset = (drawn - drawn % count).saturating_add(place);
+        let offset =
+            if offset < spread.width() { offset } else { offset.saturating_sub(count).max(place) % spread.width() };
+        let mut value = self.value(kind, spread.min.wrapping_add_unsigned(offset));
+        // Short contents could still collide, so they end in their place.
+        let digits = (0..count.min(spread.width()).saturating_sub(1).checked_ilog(36).map_or(0, |log| log + 1))
+            .map(|power| (offset % count / 36_u64.pow(power) % 36) as u32);
+        let digits = digits.filter_map(|digit| char::from_digit(digit, 36));
+        match &mut value {
+            CqlValue::Ascii(text) | CqlValue::Text(text) => {
+                let tail: String = digits.take(text.len()).collect();
+                text.replace_range(text.len() - tail.len().., &tail.chars().rev().collect::<String>());
+            }
+            CqlValue::Blob(bytes) => bytes.iter_mut().rev().zip(digits).for_each(|(byte, digit)| *byte = digit as u8),
+            _ => {}
+        }
+        value
+    }
+
+    pub fn value(&self, kind: &ColumnType, identity: i64) -> CqlValue {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(identity.cast_unsigned());
+        let mut size = |usual| self.size.unwrap_or(usual).draw(&mut random, identity.cast_unsigned()).max(0) as usize;
+        let part = |kind: &ColumnType, place: usize| {
+            Self::default().generate(kind, mix_bits(identity.cast_unsigned(), place as u64))
+        };
+        let parts = |kind: &ColumnType, count| (0..count).map(|place| part(kind, place)).collect();
+        match kind {
+            ColumnType::Native(native @ (NativeType::Ascii | NativeType::Text)) => {
+                let length = size(TEXT_SIZE);
+                text(native, random.sample_iter(Alphanumeric).take(length).map(char::from).collect())
+            }
+            ColumnType::Native(NativeType::Blob) => {
+                let mut bytes = vec![0; size(TEXT_SIZE)];
+                random.fill_bytes(&mut bytes);
+                CqlValue::Blob(bytes)
+            }
+            ColumnType::Native(native) => of_number(native, identity, random.next_u64()),
+            ColumnType::Collection { typ: CollectionType::List(element), .. } => {
+                CqlValue::List(parts(element, size(COLLECTION_SIZE)))
+            }
+            ColumnType::Collection { typ: CollectionType::Set(element), .. } => {
+                CqlValue::Set(parts(element, size(COLLECTION_SIZE)))
+            }
+            ColumnType::Collection { typ: CollectionType::Map(key, value), .. } => CqlValue::Map(
+                (0..size(COLLECTION_SIZE)).map(|place| (part(key, 2 * place), part(value, 2 * place + 1))).collect(),
+            ),
+            ColumnType::Vector { typ, dimensions } => CqlValue::Vector(parts(typ, usize::from(*dimensions))),
+            ColumnType::Tuple(kinds) => {
+                CqlValue::Tuple(kinds.iter().enumerate().map(|(place, kind)| Some(part(kind, place))).collect())
+            }
+            ColumnType::UserDefinedType { definition, .. } => CqlValue::UserDefinedType {
+                keyspace: definition.keyspace.to_string(),
+                name: definition.name.to_string(),
+                fields: definition
+                    .field_types
+                    .iter()
+                    .enumerate()
+                    .map(|(place, (name, kind))| (name.to_string(), Some(part(kind, place))))
+                    .collect(),
+            },
+            _ => CqlValue::Empty,
+        }
+    }
+}
+
+pub(super) fn text(native: &NativeType, text: String) -> CqlValue {
+    if *native == NativeType::Ascii { CqlValue::Ascii(text) } else { CqlValue::Text(text) }
+}
+
+/// Different numbers give different values, as far as the type has room.
+pub(super) fn of_number(native: &NativeType, number: i64, noise: u64) -> CqlValue {
+    let bits = number.cast_unsigned();
+    match native {
+        NativeType::Ascii | NativeType::Text => text(native, number.to_string()),
+        NativeType::Blob => CqlValue::Blob(number.to_be_bytes().into()),
+        NativeType::Boolean => CqlValue::Boolean(number & 1 == 1),
+        NativeType::TinyInt => CqlValue::TinyInt(number as i8),
+        NativeType::SmallInt => CqlValue::SmallInt(number as i16),
+        NativeType::Int => CqlValue::Int(number as i32),
+        NativeType::BigInt => CqlValue::BigInt(number),
+        NativeType::Counter => CqlValue::Counter(Counter(number)),
+        NativeType::Varint => CqlValue::Varint(CqlVarint::from_signed_bytes_be(shortest(number.into()))),
+        NativeType::Decimal => {
+            CqlValue::Decimal(CqlDecimal::from_signed_be_bytes_and_exponent(shortest(number.into()), 0))
+        }
+        NativeType::Float => CqlValue::Float(number as f32),
+        NativeType::Double => CqlValue::Double(number as f64),
+        NativeType::Timestamp => CqlValue::Timestamp(CqlTimestamp(number)),
+        NativeType::Date => CqlValue::Date(CqlDate((number as u32).wrapping_add(1 << 31))),
+        NativeType::Time => CqlValue::Time(CqlTime(number.rem_euclid(DAY_NS))),
+        NativeType::Duration => {
+            CqlValue::Duration(CqlDuration { months: 0, days: 0, nanoseconds: number.saturating_abs() })
+        }
+        NativeType::Inet => CqlValue::Inet(Ipv4Addr::from(number as u32).into()),
+        NativeType::Uuid => CqlValue::Uuid(Uuid::from_u64_pair(noise & !0xf000 | 0x4000, bits << 2 >> 2 | 1 << 63)),
+        NativeType::Timeuuid => {
+            // The number is the time, in tenths of a microsecond since 2020.
+            let ticks = 0x01ea_2c29_a747_c000_u64.wrapping_add(bits % (1 << 52));
+            CqlValue::Timeuuid(
+                uuid::Builder::from_gregorian_timestamp(
+                    ticks,
+                    (noise >> 48) as u16,
+                    &[1, 2, 3, 4, 5, 6].map(|byte| (noise >> (8 * (byte - 1))) as u8),
+                )
+                .into_uuid()
+                .into(),
+            )
+        }
+        _ => CqlValue::Empty,
+    }
+}
+
+/// Two's complement without leading filler, so that one number has one partition.
+pub(super) fn shortest(number: i128) -> Vec<u8> {
+    let bytes = number.to_be_bytes();
+    let spare = (if number < 0 { number.leading_ones() } else { number.leading_zeros() } - 1) as usize / 8;
+    bytes[spare..].to_vec()
+}
+
+/// The key at `index`. `salt` sets one run's keys, or one dataset's, apart.
+pub fn key_value(kind: &ColumnType, salt: u64, index: u64) -> CqlValue {
+    match kind {
+        ColumnType::Native(native @ (NativeType::Ascii | NativeType::Text)) => {
+            text(native, format!("{:012x}-{index}", salt >> 16))
+        }
+        ColumnType::Native(native) => {
+            let room = distinct_values(kind);
+            of_number(native, ((salt % room + index % room) % room).cast_signed(), salt)
+        }
+        // As for `key IN ?`.
+        ColumnType::Collection { typ: CollectionType::List(element), .. } => {
+            CqlValue::List(vec![key_value(element, salt, index)])
+        }
+        ColumnType::Tuple(kinds) => {
+            CqlValue::Tuple(kinds.iter().map(|kind| Some(key_value(kind, salt, index))).collect())
+        }
+        _ => Recipe::default().value(kind, mix_bits(salt, index).cast_signed()),
+    }
+}
+
+/// How many different keys [`key_value`] can make of a type.
+pub fn distinct_values(kind: &ColumnType) -> u64 {
+    match kind {
+        ColumnType::Native(NativeType::Boolean) => 2,
+        ColumnType::Native(NativeType::TinyInt) => 1 << 8,
+        ColumnType::Native(NativeType::SmallInt) => 1 << 16,
+        ColumnType::Native(NativeType::Float | NativeType::Date) => 1 << 21,
+        ColumnType::Native(NativeType::Int | NativeType::Inet) => 1 << 31,
+        ColumnType::Native(NativeType::Timestamp | NativeType::Time) => 1 << 42,
+        ColumnType::Native(NativeType::Double | NativeType::Timeuuid) => 1 << 52,
+        _ => 1 << 62,
+    }
+}
+
+#[test]
+fn siblings_differ_and_keep_to_their_size_and_range() {
+    let short = Recipe { size: Some(Spread::uniform(3, 3)), distribution: None };
+    let narrow = Recipe { distribution: Some("gaussian(1..2500)".parse().unwrap()), size: None };
+    for (recipe, native) in [
+        (short, NativeType::Text),
+        (short, NativeType::Blob),
+        (narrow, NativeType::Int),
+        (narrow, NativeType::Timeuuid),
+    ] {
+        let kind = ColumnType::Native(native);
+        let values: Vec<_> = (0..2000).map(|place| recipe.sibling(&kind, mix_bits(9, place), place, 2000)).collect();
+        assert_eq!(
+            values.iter().map(|value| format!("{value:?}")).collect::<std::collections::HashSet<_>>().len(),
+            2000,
+            "{kind:?}"
+        );
+        assert!(values.iter().all(|value| value.as_text().is_none_or(|text| text.len() == 3)
+            && value.as_int().is_none_or(|n| (1..=2500).contains(&n))));
+    }
+}

@@ -1,0 +1,47 @@
+//! `abort_if`: ends a run once the cluster suffers, judged on the last few seconds.
+
+use std::collections::VecDeque;
+
+use crate::model::{Measure, Nanos, Threshold, Unit};
+use crate::results::{RunRecord, ThresholdResult, Totals};
+use crate::stats::{Interval, Phase};
+
+const WINDOW: Nanos = 5_000_000_000;
+
+pub struct Brake<'a> {
+    conditions: &'a [Threshold],
+    recent: VecDeque<Interval>,
+}
+
+impl<'a> Brake<'a> {
+    pub fn new(conditions: &'a [Threshold]) -> Self {
+        Self { conditions, recent: VecDeque::new() }
+    }
+
+    /// The condition that has come true, if any. The warm-up loads the cluster too, so it counts.
+    pub fn watch(&mut self, record: &RunRecord, interval: &Interval) -> Option<ThresholdResult> {
+        if self.conditions.is_empty() || interval.phase == Phase::Drain {
+            return None;
+        }
+        self.recent.retain(|earlier| earlier.start_ns + WINDOW >= interval.end_ns);
+        self.recent.push_back(Interval { phase: Phase::Measure, ..interval.clone() });
+        let mut window = Totals::new(record);
+        self.recent.iter().for_each(|interval| window.add(interval));
+        // A cold first second is no sign yet.
+        if interval.end_ns < WINDOW {
+            return None;
+        }
+        // When nothing ends at all there are no samples, and the cluster suffers most.
+        let stalled = window.all.total().operations.total() == 0
+            && record.target_rate().is_none_or(|rate| rate * window.timed_ns as f64 > 1e10);
+        self.conditions.iter().find_map(|condition| {
+            let mut result = ThresholdResult::new(condition, record, &window, &window.check);
+            let at_least = match condition.subject.measure {
+                Measure::Throughput | Measure::Goodput => Some(0.0),
+                measure => (measure.unit() == Unit::Milliseconds).then_some(window.timed_ns as f64 / 1e6),
+            };
+            result.value = result.value.or(at_least.filter(|_| stalled));
+            result.value.is_some_and(|value| condition.comparison.holds(value, condition.limit)).then_some(result)
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! A cluster with passwords and mutual TLS, whose certificates carry DNS names only.
+
+use std::time::{Duration, Instant};
+
+use crate::command::{Finished, number};
+use crate::harness::{self, Bench, has_finding, summary};
+
+const PASSWORD: &str = "p@ss 'w0rd\" #1";
+
+fn lab() -> Bench {
+    let bench = harness::lab("--topology 1 --secure");
+    for cql in [
+        "CREATE KEYSPACE IF NOT EXISTS team WITH replication = {'class': 'NetworkTopologyStrategy', 'dc1': 1}",
+        &format!(
+            "CREATE ROLE IF NOT EXISTS tester WITH LOGIN = true AND PASSWORD = '{}'",
+            PASSWORD.replace('\'', "''")
+        ),
+        "GRANT ALL ON KEYSPACE team TO tester",
+    ] {
+        bench.query(cql);
+    }
+    for name in ["ca.pem", "client.pem", "secret"] {
+        std::fs::copy(bench.lab.folder().join(name), bench.path(name)).unwrap();
+    }
+    bench.write("password", format!("{PASSWORD}\r\n"));
+    let (node, jolokia) = (bench.lab.cql_address(1), bench.lab.jolokia_pattern());
+    bench.write(
+        "cluster.yaml",
+        format!(
+            "nodes: ['{node}']\nuser: tester\npassword: {{file: password}}\ncompression: lz4\nconnections: 2\n\
+             tls: {{ca: ca.pem, cert: client.pem, names: ['*.lab.test']}}\n\
+             management: {{jolokia: '{jolokia}', user: lab, password: {{file: secret}}, ca: ca.pem}}"
+        ),
+    );
+    bench
+}
+
+fn without_password(finished: Finished) -> Finished {
+    assert!(!finished.stdout.contains("w0rd") && !finished.stderr.contains("w0rd"));
+    finished
+}
+
+#[test]
+fn quickstart_passes_as_a_role_with_one_keyspace_and_leaks_no_password() {
+    let bench = lab();
+    let line = "run quickstart --cluster cluster.yaml --set keyspace=team --warmup 0 --duration 2s --history --out run";
+    without_password(bench.run(line, 0)).says("Check: valid").says("GRANT SELECT ON system_views.settings");
+    let summary = summary(&bench, "run");
+    assert!(summary["cluster"]["nodes"][0]["paxos_variant"].is_null() && has_finding(&summary, "settings_hidden"));
+    assert_eq!(number(&summary, "server.cas_write.count"), number(&summary, "whole_run.sent"));
+    for file in bench.path("run").read_dir().unwrap() {
+        let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
+        assert!(!text.contains("w0rd") && !text.contains(&bench.secret()));
+    }
+}
+
+#[test]
+fn each_wrong_setting_ends_with_its_cause() {
+    let bench = lab();
+    bench.write("wrong", "w0rd");
+    let stranger = rcgen::generate_simple_self_signed(["other.test".to_owned()]).unwrap();
+    bench.write("other.pem", stranger.cert.pem());
+    let node = format!("--nodes {} --user tester --password-file password", bench.lab.cql_address(1));
+    for (flags, cause) in [
+        ("--cluster cluster.yaml --password-file wrong".to_owned(), "wrong user or password"),
+        ("--cluster cluster.yaml --tls-ca other.pem".into(), "not from an authority in --tls-ca"),
+        (
+            format!("{node} --tls-ca ca.pem --tls-cert client.pem --tls-name db.example"),
+            "for another name [node1.lab.test]",
+        ),
+        (format!("{node} --tls-ca ca.pem --tls-name node1.lab.test"), "certificate"),
+        (node, "may want TLS"),
+        ("--cluster cluster.yaml --dc east".into(), "no data centre `east`"),
+        ("--cluster cluster.yaml".into(), "cannot create the keyspace lwt_stress"),
+        ("--cluster cluster.yaml --set keyspace=team --set consistency.commit=THREE".into(), "needs 3 replicas"),
+        ("--cluster cluster.yaml --nodes 127.0.0.1:1".into(), "nothing listens there"),
+    ] {
+        let began = Instant::now();
+        without_password(bench.run(&format!("run quickstart {flags}"), 1)).says(cause);
+        // Far above what it takes, and below the limits that a hang would run into.
+        assert!(began.elapsed() < Duration::from_secs(19), "{flags}");
+    }
+}
+
+#[test]
+fn doctor_reads_through_a_cqlshrc() {
+    let bench = lab();
+    let (host, port) = (bench.lab.cql_address(1).ip(), bench.lab.cql_address(1).port());
+    bench.write("cqlshrc", format!("; mine\n[connection]\nhostname = {host}\nport = {port}\nssl = true\n[ssl]\ncertfile = ca.pem\nusercert = client.pem\n"));
+    bench.write("credentials", format!("[PlainTextAuthProvider]\nusername = tester\npassword = {PASSWORD}\n"));
+    without_password(bench.run("doctor --cqlshrc cqlshrc --tls-name node1.lab.test", 0))
+        .says("the role may not read the settings");
+    bench
+        .run("doctor", 0)
+        .says("dc1 yes v1 never readable")
+        .says("Yes: all nodes run one version")
+        .says("it needs v2 on every node");
+}
