@@ -5,6 +5,7 @@ mod clean;
 mod cluster;
 mod doctor;
 mod exit;
+mod import;
 mod lab;
 mod populate;
 mod profile_flags;
@@ -13,6 +14,7 @@ mod report;
 mod run;
 mod signals;
 mod terminal;
+mod user;
 mod validate;
 
 use std::process::ExitCode;
@@ -46,6 +48,10 @@ enum Command {
     Populate(populate::Command),
     /// Drop what lwt-stress has created in a keyspace, and nothing else
     Clean(clean::Command),
+    /// Print a cassandra-stress profile as a native one
+    Import(import::Command),
+    /// Run a command line of `cassandra-stress user`
+    User(user::Command),
     /// Start, inspect, break and stop a real Cassandra cluster on this machine
     #[command(subcommand)]
     Lab(lab::Command),
@@ -65,6 +71,8 @@ pub fn main() -> ExitCode {
         Command::Doctor(cluster) => doctor::execute(&cluster),
         Command::Populate(command) => populate::execute(&command),
         Command::Clean(command) => clean::execute(&command),
+        Command::Import(command) => import::execute(&command),
+        Command::User(command) => user::execute(&command),
         Command::Lab(command) => lab::execute(command),
         Command::Schema => {
             terminal::say(format_args!("{:#}", crate::profile::json_schema()));

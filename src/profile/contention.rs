@@ -60,6 +60,12 @@ pub struct KeySpace {
     hot_traffic: Option<Share>,
 }
 
+impl KeySpace {
+    pub fn of_population(spread: Spread) -> Self {
+        Self { population: Some(spread), ..Self::default() }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Keys {
     /// Each writer has keys of its own.

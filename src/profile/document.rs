@@ -9,7 +9,7 @@ use serde_path_to_error::Segment;
 use serde_yaml::Value;
 
 use super::error::{Mistake, Place, ProfileError};
-use super::{BUILT_IN, Override, Plan, budget, locate, resolve};
+use super::{BUILT_IN, Override, Plan, StressCommand, budget, locate, resolve, stress};
 use crate::model::nearest;
 
 const MOST_BYTES: u64 = 256 * 1024;
@@ -64,6 +64,11 @@ impl Document {
 
     pub fn plan(&self, overrides: &[Override]) -> Result<Plan, ProfileError> {
         let mut value = self.value()?;
+        if stress::is_stress_profile(&value) {
+            let (profile, _) = stress::translate(std::slice::from_ref(self), &StressCommand::default())?;
+            let native = serde_yaml::to_string(&profile).map_err(|error| self.error(None, error.to_string()))?;
+            return Self::new(format!("{}, as `import` prints it", self.origin), native).plan(overrides);
+        }
         let mut overridden = Vec::new();
         for change in overrides {
             let from_flag = |cause| ProfileError { origin: change.origin.clone(), line: None, cause };

@@ -18,6 +18,7 @@ mod rows;
 mod schedule;
 mod script;
 mod shorthand;
+mod stress;
 mod tables;
 
 pub use batch::{Batch, BatchKind, Lookup, Reset, Size, SizeDistribution};
@@ -30,6 +31,7 @@ pub use numbers::{Count, Number};
 pub use overrides::Override;
 pub use plan::{Check, Dataset, Entry, Group, Length, Operation, Plan, Retry};
 pub use script::{Body, Fields, OnRejection, Script, Step};
+pub use stress::{StressCommand, translate};
 pub use tables::{Fill, KeySource, MOST_LISTED_KEYS, TablePlan};
 
 pub fn json_schema() -> serde_json::Value {

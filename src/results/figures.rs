@@ -24,9 +24,11 @@ pub struct OperationFigures {
     pub retried: u64,
     pub throughput: f64,
     pub goodput: f64,
-    /// Of batches that ended `ok`; `None` where there are none.
+    /// Of batches and a user's statements; `None` where there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rows_per_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partitions_per_s: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes_per_s: Option<f64>,
     pub response_ms: Latency,
@@ -100,9 +102,8 @@ impl OperationFigures {
     pub fn new(window: Window) -> Self {
         let all = window.all;
         let ended = |outcome| all.operations.count(outcome);
-        let of_batches = |figure| {
-            (all.figures.count(Figure::Rows) > 0).then(|| rounded(window.rate(|tally| tally.figures.count(figure))))
-        };
+        let of_batches =
+            |figure| (all.figures.count(figure) > 0).then(|| rounded(window.rate(|tally| tally.figures.count(figure))));
         let plain = [AttemptKind::SerialRead, AttemptKind::Read, AttemptKind::Write]
             .map(|kind| (kind, PlainFigures::new(all, kind)));
         Self {
@@ -118,6 +119,7 @@ impl OperationFigures {
             throughput: rounded(window.rate(|tally| tally.operations.total())),
             goodput: rounded(window.rate(|tally| tally.operations.count(OperationOutcome::Ok))),
             rows_per_s: of_batches(Figure::Rows),
+            partitions_per_s: of_batches(Figure::Partitions),
             bytes_per_s: of_batches(Figure::Bytes),
             response_ms: all.response.summary(),
             retry_histogram: map(&all.retries),

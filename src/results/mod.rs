@@ -19,6 +19,7 @@ pub use examination::{Examination, NodeExamination, Readiness};
 pub use figures::{CasFigures, IntervalFigures, OperationFigures};
 pub use findings::Finding;
 pub use folder::{FolderTaken, Writer, check_free, default_folder};
+pub use histogram_log::write_stress_log;
 pub use history::{HistoryWriter, replay_history};
 pub use pace::{Limit, Pace};
 pub use record::{ClusterRecord, Ending, EntryRecord, FORMAT, GroupRecord, Reason, RunRecord};

@@ -32,6 +32,7 @@ const GIVE_UP_AFTER: Nanos = 30_000_000_000;
 /// A run that ends in this much silence has lost its cluster.
 const LOST_AFTER: Nanos = 2_000_000_000;
 
+#[derive(Clone, Default)]
 pub struct Options {
     pub folder: PathBuf,
     pub history: bool,

@@ -17,7 +17,7 @@ mod site;
 pub use conduct::{Observer, Options, run};
 pub use doctor::examine;
 pub use populate::populate;
-pub use prepare::{defined_tables, users_tables};
+pub use prepare::{create_schema, defined_tables, users_tables};
 pub use site::Site;
 
 /// A runtime for the calling thread alone.

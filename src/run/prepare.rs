@@ -72,6 +72,10 @@ pub async fn prepare(plan: Plan, run: RunId, site: &Site) -> Result<Prepared> {
     Ok(Prepared { connection, mix, cluster })
 }
 
+pub fn create_schema(plan: Plan, site: &Site) -> Result<()> {
+    super::runtime()?.block_on(prepare(plan, RunId::from_bits(1), site)).map(drop)
+}
+
 /// With `as_defined`, a table that an earlier profile made otherwise is refused.
 pub async fn users_tables(plan: &Plan, connection: &Connection, as_defined: bool) -> Result<UsersTables> {
     let (defined, mut tables) = (Schema::of(&plan.schema), BTreeMap::new());

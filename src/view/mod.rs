@@ -5,5 +5,6 @@ mod format;
 pub mod plain;
 pub mod prometheus;
 pub mod report;
+pub mod stress;
 pub mod text;
 pub mod tui;

@@ -9,3 +9,4 @@ mod oracle;
 mod profiles;
 mod saved_runs;
 mod screens;
+mod stress;

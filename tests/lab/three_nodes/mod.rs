@@ -7,6 +7,7 @@ mod hazards;
 mod lying_proxy;
 mod own_statements;
 mod server;
+mod stress;
 
 use lwt_stress::model::PaxosVariant;
 

@@ -1,0 +1,142 @@
+//! `lwt-stress user`, for scripts that call `cassandra-stress user`.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser};
+
+use super::cluster::{ClusterFile, ClusterFlags, Password};
+use super::exit::{Exit, Usage};
+use super::signals::catch_interrupts;
+use super::terminal::{say, warn};
+use crate::profile::{Document, Override, StressCommand, translate};
+use crate::results::{RunRecord, Snapshot, check_free, default_folder, write_stress_log};
+use crate::run::{self, Observer, Options};
+use crate::stats::Phase;
+use crate::view::document::Document as Report;
+use crate::view::{report, stress, text};
+
+#[derive(Args)]
+pub struct Command {
+    /// As for cassandra-stress: profile=FILE 'ops(...)' n= duration= cl= -rate ... Then, if needed, --out, --set and
+    /// the cluster flags of `run`
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<String>,
+}
+
+#[derive(Parser)]
+#[command(name = "lwt-stress user ...", no_binary_name = true)]
+struct OwnFlags {
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[arg(long, value_name = "PATH=VALUE")]
+    set: Vec<Override>,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub fn execute(Command { arguments }: &Command) -> Result<Exit> {
+    let (theirs, ours) =
+        arguments.split_at(arguments.iter().position(|argument| argument.starts_with("--")).unwrap_or(arguments.len()));
+    let (command, flags) = (StressCommand::parse(theirs).map_err(Usage)?, OwnFlags::parse_from(ours));
+    let create = |path: &Path| File::create(path).with_context(|| format!("cannot write {}", path.display()));
+    let mut output = Output(command.log_file.as_deref().map(create).transpose()?);
+    let result = stress_test(&command, &flags, &mut output);
+    output.line(if matches!(result, Ok(Exit::Done)) { "\nEND" } else { "\nFAILURE" });
+    result
+}
+
+fn stress_test(command: &StressCommand, flags: &OwnFlags, output: &mut Output) -> Result<Exit> {
+    let documents = command.profiles.iter().map(|path| Document::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let (profile, notes) = translate(&documents, command)?;
+    notes.iter().for_each(|note| warn(format_args!("note: {note}")));
+    let plan = Document::new("the translated profile", serde_yaml::to_string(&profile)?).plan(&flags.set)?;
+    flags.out.as_deref().map(check_free).transpose()?;
+
+    let interrupt = catch_interrupts()?;
+    let mut site = flags.cluster.site_over(cluster(command)?, Some((&plan.lab, &interrupt)))?;
+    // The user has named the table, as cassandra-stress needs no more.
+    site.allow_existing_tables = true;
+    output.line(&format!(
+        "Running {} on {}{}",
+        plan.name,
+        site.contact.nodes.join(", "),
+        if site.lab.is_some() { ", the lab" } else { "" }
+    ));
+    if command.schema_only {
+        return run::create_schema(plan, &site).map(|()| Exit::Done);
+    }
+    let options = Options {
+        folder: flags.out.clone().unwrap_or_else(|| default_folder(&plan.name)),
+        interrupt,
+        ..Options::default()
+    };
+    let saved = run::run(plan, &site, &options, output)?;
+    command.histogram_file.iter().try_for_each(|path| {
+        write_stress_log(&saved, path).with_context(|| format!("cannot write {}", path.display()))
+    })?;
+
+    // Before `Results:`, since scripts take every line with a colon from there to END.
+    let (summary, mut ours) = (saved.summary(), Report::titled(format!("\nSaved in {}", saved.folder.display())));
+    report::run::add_judgement(&mut ours, &summary);
+    output.line(&text::render(&ours));
+    if !command.no_summary {
+        output.line(&format!("\n{}", stress::results(&summary)));
+    }
+    let nothing_worked = summary.total.ok + summary.total.rejected == 0 && !command.ignore_errors;
+    Ok(match Exit::for_run(&summary) {
+        Exit::Done if nothing_worked => Exit::CouldNotRun,
+        exit => exit,
+    })
+}
+
+fn cluster(command: &StressCommand) -> Result<ClusterFile> {
+    let read =
+        |path: &PathBuf| std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()));
+    let listed = command.node_file.iter().map(read).collect::<Result<String>>()?;
+    let nodes = command.nodes.iter().map(String::as_str).chain(listed.split_whitespace());
+    let with_port = |node: &str| {
+        command.port.filter(|_| !node.contains(':')).map_or_else(|| node.to_owned(), |port| format!("{node}:{port}"))
+    };
+    Ok(ClusterFile {
+        nodes: nodes.map(with_port).collect(),
+        dc: command.dc.clone(),
+        user: command.user.clone(),
+        password: command.password.clone().map(Password::Given),
+        compression: command
+            .compression
+            .as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(|error| Usage(format!("-mode compression: {error}")))?,
+        connections: command.connections,
+        ..ClusterFile::default()
+    })
+}
+
+/// The terminal, and the file of `-log file=`.
+struct Output(Option<File>);
+
+impl Output {
+    fn line(&mut self, text: &str) {
+        say(text);
+        if let Some(Err(error)) = self.0.as_mut().map(|file| writeln!(file, "{text}")) {
+            warn(format_args!("warning: cannot write the log file: {error}"));
+            self.0 = None;
+        }
+    }
+}
+
+impl Observer for Output {
+    fn begin(&mut self, _: &RunRecord) {
+        self.line(&stress::header());
+    }
+
+    fn snapshot(&mut self, snapshot: Snapshot) {
+        if snapshot.latest.phase == Phase::Measure {
+            self.line(&stress::interval(&snapshot.latest, &snapshot.summary));
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! cassandra-stress's profiles and command lines, translated to ours, so that there is one engine.
+
+mod command;
+mod file;
+mod translate;
+
+pub use command::StressCommand;
+pub(super) use file::is_stress_profile;
+pub use translate::translate;

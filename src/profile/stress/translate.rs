@@ -1,0 +1,254 @@
+//! From cassandra-stress's profiles and options to one native profile.
+
+use std::collections::BTreeMap;
+
+use super::StressCommand;
+use super::file::{Insert, Query, StressProfile, normalise};
+use crate::cql::{Clause, Definition, Name, Object, Ratio, Spread, Statement, Verb, fold_name, identifier};
+use crate::model::{Level, SerialLevel, name_bits, nearest};
+use crate::profile::contention::KeySpace;
+use crate::profile::document::typed;
+use crate::profile::error::{Mistake, Place};
+use crate::profile::file::{Consistency, MixEntry};
+use crate::profile::script::StepSettings;
+use crate::profile::shorthand::Shorthand;
+use crate::profile::tables::{TableSettings, ValueSettings};
+use crate::profile::{Count, Document, Fields, Number, OnRejection, Op, Profile, ProfileError};
+
+/// The native profile, and a note on each thing that is not carried over.
+pub fn translate(documents: &[Document], command: &StressCommand) -> Result<(Profile, Vec<String>), ProfileError> {
+    let mut translation = Translation {
+        profile: Profile::default(),
+        operations: Vec::new(),
+        notes: command.notes.clone(),
+        command,
+        several: documents.len() > 1,
+    };
+    for document in documents {
+        let mut value = document.value()?;
+        normalise(&mut value);
+        typed(value).and_then(|stress| translation.add(&stress)).map_err(|mistake| document.trace(&mistake))?;
+    }
+    translation.finish().map_err(|cause| ProfileError { origin: "ops(...)".into(), line: None, cause })
+}
+
+struct Translation<'a> {
+    profile: Profile,
+    /// Under the names that `ops(...)` knows.
+    operations: Vec<(String, MixEntry)>,
+    notes: Vec<String>,
+    command: &'a StressCommand,
+    several: bool,
+}
+
+/// Only where CQL needs them, so that an imported profile reads as its source did.
+fn quoted(name: &str) -> String {
+    let plain = name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
+    if plain { name.to_owned() } else { identifier(name) }
+}
+
+impl Translation<'_> {
+    fn add(&mut self, stress: &StressProfile) -> Result<(), Mistake> {
+        let keyspace = fold_name(&stress.keyspace);
+        let home = fold_name(self.profile.keyspace.get_or_insert_with(|| quoted(&keyspace)));
+        // The first file's keyspace is left out of every name, so that `--set keyspace=...` moves them all.
+        let write = |name: &Name| {
+            if name.keyspace == home {
+                quoted(&name.name)
+            } else {
+                format!("{}.{}", quoted(&name.keyspace), quoted(&name.name))
+            }
+        };
+        let mut table = Name { keyspace: keyspace.clone(), name: fold_name(&stress.table) };
+
+        let named =
+            [("keyspace_definition", &stress.keyspace_definition), ("table_definition", &stress.table_definition)];
+        let named = named.into_iter().filter_map(|(key, text)| Some((Place::top(key), text.as_ref()?)));
+        let extra = stress
+            .extra_definitions
+            .iter()
+            .flatten()
+            .enumerate()
+            .map(|(index, text)| (Place::top("extra_definitions").index(index), text));
+        for (place, text) in named.chain(extra).filter(|(_, text)| !text.trim().is_empty()) {
+            let definition = Definition::parse(text, &keyspace).map_err(|cause| place.mistake(cause))?;
+            let name = &definition.name;
+            if place == Place::top("table_definition") && definition.object == Object::Table {
+                if !name.name.eq_ignore_ascii_case(&table.name) || name.keyspace != keyspace {
+                    return Err(place.mistake(format!("defines {name}, but `keyspace` and `table` name {table}")));
+                }
+                table = name.clone();
+            }
+            match definition.object {
+                Object::Keyspace if place == Place::top("keyspace_definition") && name.name != keyspace => {
+                    return Err(place.mistake(format!("defines {}, but `keyspace` names {keyspace}", name.name)));
+                }
+                Object::Keyspace if name.name == home => {
+                    self.profile.keyspace_options = definition.options().map(str::to_owned)
+                }
+                _ => self.profile.schema.get_or_insert_default().push(definition.rewritten(write)),
+            }
+        }
+
+        let columns = stress.columnspec.iter().flatten().map(|spec| {
+            let settings = ValueSettings {
+                distribution: spec.population,
+                size: spec.size,
+                cluster: spec.cluster,
+                ..Default::default()
+            };
+            (spec.name.0.clone(), Shorthand::Full(settings))
+        });
+        let columns = Some(columns.collect::<BTreeMap<_, _>>()).filter(|columns| !columns.is_empty());
+        self.profile
+            .tables
+            .get_or_insert_default()
+            .insert(write(&table), TableSettings { columns, stable: Some(true), ..Default::default() });
+        let spec = stress.specname.as_ref().map_or_else(|| table.to_string(), |name| name.0.clone());
+        self.profile.name.get_or_insert_with(|| spec.clone());
+        self.profile.seed = stress.seed.as_ref().map(|seed| Count(name_bits(&seed.0)));
+
+        let mut operations =
+            vec![("insert".to_owned(), self.insert(stress.insert.clone().unwrap_or_default(), write(&table)))];
+        for (name, query) in stress.queries.iter().flatten() {
+            let query = match query {
+                Shorthand::Word(cql) => Query { cql: cql.clone(), ..Query::default() },
+                Shorthand::Full(query) => query.clone(),
+            };
+            let statement = Statement::parse(&query.cql, &keyspace)
+                .map_err(|cause| Place::top("queries").key(name).mistake(cause))?;
+            operations.push((name.clone(), self.query(&query, &statement, write)));
+        }
+        for (name, scan) in stress.token_range_queries.iter().flatten() {
+            let step = StepSettings {
+                scan: Some(write(&table)),
+                columns: scan.columns.clone(),
+                page_size: scan.page_size,
+                ..Default::default()
+            };
+            operations.push((name.clone(), self.entry(vec![step], (None, None), false)));
+        }
+        let several = self.several;
+        self.operations.extend(
+            operations.into_iter().map(|(name, entry)| (if several { format!("{spec}.{name}") } else { name }, entry)),
+        );
+        Ok(())
+    }
+
+    fn insert(&self, own: Insert, table: String) -> MixEntry {
+        let given = &self.command.insert;
+        let step = StepSettings {
+            upsert: Some(table),
+            partitions: given.partitions.or(own.partitions),
+            select: given.select.or(own.select).or(Some(Ratio::ALL)),
+            filled: given.row_population.or(own.row_population),
+            batch: given.batchtype.or(own.batchtype),
+            condition: own.condition,
+            ..Default::default()
+        };
+        self.entry(vec![step], (own.consistencylevel, own.serialconsistencylevel), true)
+    }
+
+    fn query(&self, query: &Query, statement: &Statement, write: impl Fn(&Name) -> String) -> MixEntry {
+        let mut compared: Vec<_> = statement
+            .markers
+            .iter()
+            .filter(|marker| marker.clause == Clause::Condition)
+            .filter_map(|marker| marker.column.as_deref())
+            .collect();
+        compared.sort_unstable();
+        compared.dedup();
+        // As Apache's does: an UPDATE with a marker in its condition first reads those columns, and binds what it finds.
+        let reads_first = statement.verb == Verb::Update && !compared.is_empty();
+        let columns = compared.into_iter().map(quoted).collect::<Vec<_>>().join(", ");
+        let read = reads_first
+            .then(|| format!("SELECT {columns} FROM {} {}", write(statement.table(0)), statement.where_clause()));
+        let fields = Some(query.fields.unwrap_or(Fields::MultiRow)).filter(|_| !reads_first);
+        let steps = read.into_iter().chain([statement.rewritten(&write)]).map(|cql| StepSettings {
+            cql: Some(cql),
+            fields,
+            ..Default::default()
+        });
+        let mut entry =
+            self.entry(steps.collect(), (query.consistencylevel, query.serialconsistencylevel), statement.writes);
+        if reads_first {
+            entry.consistency.get_or_insert_default().read = Some(Level::LocalOne);
+        }
+        entry
+    }
+
+    fn entry(
+        &self,
+        steps: Vec<StepSettings>,
+        (level, serial): (Option<Level>, Option<Level>),
+        writes: bool,
+    ) -> MixEntry {
+        let serial = serial
+            .map(|level| if level == Level::LocalSerial { SerialLevel::LocalSerial } else { SerialLevel::Serial });
+        let own = Consistency {
+            serial,
+            commit: level.filter(|level| writes && !level.is_serial()),
+            read: level.filter(|_| !writes),
+        };
+        let consistency = Some(own).filter(|own| *own != Consistency::default());
+        MixEntry {
+            op: Some(Op::Cql),
+            steps: Some(steps),
+            consistency,
+            on_rejection: writes.then_some(OnRejection::Stop),
+            ..Default::default()
+        }
+    }
+
+    fn finish(mut self) -> Result<(Profile, Vec<String>), String> {
+        let command = self.command;
+        // Without `ops(...)`, as for `run` and `import`, each has the same weight.
+        let all = || self.operations.iter().map(|(name, _)| (name.clone(), 1.0)).collect();
+        let mut mix = Vec::new();
+        for (name, weight) in if command.operations.is_empty() { all() } else { command.operations.clone() } {
+            let Some((known, entry)) = self.operations.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name))
+            else {
+                let names = || self.operations.iter().map(|(name, _)| name.as_str());
+                return Err(match nearest(&name, names()) {
+                    _ if name.ends_with("validate") => {
+                        "`validate` is not supported; a `request_column` and a `version_column` turn on the checker"
+                            .into()
+                    }
+                    Some(guess) => format!("the profile has no operation `{name}`; did you mean `{guess}`?"),
+                    None => format!(
+                        "the profile has no operation `{name}`, only {}",
+                        names().collect::<Vec<_>>().join(", ")
+                    ),
+                });
+            };
+            let mut name: String =
+                known.chars().map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' }).collect();
+            if !name.starts_with(char::is_alphabetic) || ["cas", "total"].contains(&name.to_lowercase().as_str()) {
+                name.insert_str(0, "op_");
+            }
+            mix.push(MixEntry { name: Some(name), weight: Some(Number(weight)), ..entry.clone() });
+        }
+
+        let level = command.level.unwrap_or(Level::LocalOne);
+        // At a serial level, reads go through Paxos and writes are committed at its quorum.
+        let commit = match level {
+            Level::Serial => Level::Quorum,
+            Level::LocalSerial => Level::LocalQuorum,
+            level => level,
+        };
+        let read = if level == Level::Any { Level::One } else { level };
+        self.profile.consistency = Some(Consistency {
+            serial: command.serial.or(Some(SerialLevel::Serial)),
+            commit: Some(commit),
+            read: Some(read),
+        });
+        let only_inserts = mix.iter().all(|entry| entry.steps.iter().flatten().all(|step| step.upsert.is_some()));
+        let last = command.load.operations.map_or(1_000_000, |count| count.0.max(1));
+        let usual: Spread = format!("{}(1..{last})", if only_inserts { "seq" } else { "gaussian" }).parse()?;
+        self.profile.contention = Some(Shorthand::Full(KeySpace::of_population(command.population.unwrap_or(usual))));
+        self.profile.load = Some(command.load.clone()).filter(|load| *load != Default::default());
+        (self.profile.timeout, self.profile.mix) = (command.timeout, Some(mix));
+        Ok((self.profile, self.notes))
+    }
+}
