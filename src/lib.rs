@@ -5,6 +5,7 @@ pub mod cli;
 pub mod cluster;
 pub mod cql;
 pub mod engine;
+pub mod experiment;
 pub mod lab;
 pub mod model;
 pub mod profile;

@@ -1,5 +1,6 @@
 //! Every exit code.
 
+use crate::experiment::{BadDesign, Braked};
 use crate::model::{Interrupted, Verdict};
 use crate::profile::ProfileError;
 use crate::results::{FolderTaken, Reason, Summary};
@@ -35,8 +36,14 @@ impl Exit {
     pub fn for_error(error: &anyhow::Error) -> Self {
         if error.is::<Interrupted>() {
             Self::Interrupted
-        } else if error.is::<Usage>() || error.is::<ProfileError>() || error.is::<FolderTaken>() {
+        } else if error.is::<Usage>()
+            || error.is::<BadDesign>()
+            || error.is::<ProfileError>()
+            || error.is::<FolderTaken>()
+        {
             Self::BadUsage
+        } else if error.is::<Braked>() {
+            Self::ThresholdFailed
         } else {
             Self::CouldNotRun
         }

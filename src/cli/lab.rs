@@ -19,6 +19,19 @@ pub enum Command {
     Status,
     /// Stop the nodes and delete their data
     Down,
+    /// Change a setting on every node, until it restarts
+    #[command(group = clap::ArgGroup::new("setting").required(true).multiple(true))]
+    Set {
+        #[arg(long, value_name = "VARIANT", group = "setting")]
+        paxos_variant: Option<PaxosVariant>,
+        #[arg(long, value_name = "MODE", group = "setting")]
+        paxos_state_purging: Option<Purging>,
+    },
+    /// Run a Paxos repair on every node
+    Repair {
+        #[arg(long, value_name = "NAME", default_value = "lwt_stress")]
+        keyspace: String,
+    },
     /// End a node with SIGKILL
     Kill(Target),
     /// Start a node again, after a clean stop if it runs
@@ -93,6 +106,14 @@ pub fn execute(command: Command) -> Result<Exit> {
             Some(lab) => lab.down().map(|()| say("The lab is down, and its data deleted."))?,
             None => say("No lab is running."),
         },
+        Command::Set { paxos_variant, paxos_state_purging } => {
+            let lab = running()?;
+            lab.set(paxos_variant, paxos_state_purging)?;
+            show(&lab)?;
+        }
+        Command::Repair { keyspace } => {
+            running()?.repair_paxos(&keyspace).map(|()| say("The Paxos repair has ended on every node."))?
+        }
         Command::Kill(target) => inject(fault(FaultKind::Kill, target))?,
         Command::Restart { target, paxos_variant } => {
             inject(Fault { paxos_variant, ..fault(FaultKind::Restart, target) })?;

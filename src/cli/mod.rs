@@ -1,18 +1,25 @@
 //! Flags to calls, and errors to exit codes. One file for each subcommand.
 
+mod ab;
+mod capacity;
 mod check;
 mod clean;
 mod cluster;
+mod compare;
 mod doctor;
 mod exit;
+mod experiment;
 mod import;
 mod lab;
 mod populate;
 mod profile_flags;
 mod profiles;
+mod publish;
 mod report;
+mod restore;
 mod run;
 mod signals;
+mod sweep;
 mod terminal;
 mod user;
 mod validate;
@@ -38,10 +45,20 @@ enum Command {
     Validate(validate::Command),
     /// List the built-in profiles, or print one
     Profiles(profiles::Command),
-    /// Print a saved run's summary, and write its derived files again
+    /// Print a saved run or experiment, and write its derived files again
     Report(report::Command),
     /// Judge the history that `run --history` saved, again and in full
     Check(check::Command),
+    /// Compare the values of one setting, such as Paxos v1 and v2, in paired rounds
+    Ab(ab::Command),
+    /// Run every combination of some settings
+    Sweep(sweep::Command),
+    /// Find the highest rate that meets an SLO
+    Capacity(capacity::Command),
+    /// Compare two saved runs
+    Compare(compare::Command),
+    /// Put back the settings that a killed experiment left changed
+    Restore(cluster::ClusterFlags),
     /// Examine a cluster, and say whether it is ready for v2 and for commit ANY; only reads
     Doctor(cluster::ClusterFlags),
     /// Fill a profile's dataset, or go on filling it
@@ -73,6 +90,11 @@ pub fn main() -> ExitCode {
         Command::Clean(command) => clean::execute(&command),
         Command::Import(command) => import::execute(&command),
         Command::User(command) => user::execute(&command),
+        Command::Ab(command) => ab::execute(command),
+        Command::Sweep(command) => sweep::execute(command),
+        Command::Capacity(command) => capacity::execute(command),
+        Command::Compare(command) => compare::execute(&command),
+        Command::Restore(cluster) => restore::execute(&cluster),
         Command::Lab(command) => lab::execute(command),
         Command::Schema => {
             terminal::say(format_args!("{:#}", crate::profile::json_schema()));

@@ -6,24 +6,33 @@ use anyhow::Result;
 use clap::Args;
 
 use super::exit::Exit;
-use super::terminal::{say, warn};
-use crate::results::Saved;
-use crate::view::{report, text};
+use super::publish::{self, Format};
+use super::terminal::warn;
+use crate::results::{Experiment, Saved};
+use crate::view::report;
 
 #[derive(Args)]
 pub struct Command {
-    /// A run's folder
+    /// The folder of a run or of an experiment
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
 }
 
-pub fn execute(command: &Command) -> Result<Exit> {
-    let saved = Saved::open(&command.folder)?;
-    say(text::render(&report::run::document(&saved.record, &saved.summary())));
-    if !saved.is_running()
-        && let Err(error) = saved.derive()
-    {
-        warn(format_args!("warning: cannot write the derived files in {}: {error:#}", saved.folder.display()));
+pub fn execute(Command { folder, format }: &Command) -> Result<Exit> {
+    let written = if Experiment::is_in(folder) {
+        let (document, answer) = report::experiment::document(&Experiment::open(folder)?)?;
+        publish::print(&document, *format);
+        publish::save_answer(folder, &document, &answer)
+    } else {
+        let saved = Saved::open(folder)?;
+        publish::print(&report::run::document(&saved.record, &saved.summary()), *format);
+        if saved.is_running() { Ok(()) } else { saved.derive().and_then(|()| publish::save_run(&saved)) }
+    };
+    // The folder may be somebody else's, and read-only.
+    if let Err(error) = written {
+        warn(format_args!("warning: cannot write the derived files: {error:#}"));
     }
     Ok(Exit::Done)
 }

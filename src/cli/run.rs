@@ -9,14 +9,15 @@ use clap::Args;
 use super::cluster::ClusterFlags;
 use super::exit::Exit;
 use super::profile_flags::ProfileFlags;
+use super::publish;
 use super::signals::catch_interrupts;
 use super::terminal::{say, warn};
 use crate::model::Interrupt;
 use crate::results::{RunRecord, Snapshot, check_free, default_folder};
 use crate::run::{self, Observer, Options};
+use crate::view::plain;
 use crate::view::prometheus::Metrics;
 use crate::view::tui::Tui;
-use crate::view::{plain, report, text};
 
 #[derive(Args)]
 pub struct Command {
@@ -49,16 +50,14 @@ pub fn execute(command: &Command) -> Result<Exit> {
     let drawable = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
     let mut display =
         Display { wants_tui: drawable && !command.no_tui, interrupt: interrupt.clone(), tui: None, metrics };
-    let options = Options { folder, history: command.history, interrupt };
+    let options = Options { folder, history: command.history, interrupt, ..Options::default() };
     warn(format_args!("preparing {} on {}", plan.name, site.contact.nodes.join(", ")));
     let saved = run::run(plan, &site, &options, &mut display);
     drop(display);
 
     let saved = saved?;
-    let summary = saved.summary();
-    say(format_args!("\n{}", text::render(&report::run::document(&saved.record, &summary))));
-    say(format_args!("\nResults: {}", saved.folder.display()));
-    Ok(Exit::for_run(&summary))
+    publish::run(&saved)?;
+    Ok(Exit::for_run(&saved.summary()))
 }
 
 struct Display {

@@ -74,6 +74,7 @@ fn stress_test(command: &StressCommand, flags: &OwnFlags, output: &mut Output) -
         ..Options::default()
     };
     let saved = run::run(plan, &site, &options, output)?;
+    super::publish::save_run(&saved)?;
     command.histogram_file.iter().try_for_each(|path| {
         write_stress_log(&saved, path).with_context(|| format!("cannot write {}", path.display()))
     })?;

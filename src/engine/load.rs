@@ -40,8 +40,10 @@ pub async fn drive(worker: &Rc<Worker>, quota: Option<Arc<Quota>>, interrupt: &I
     let mut dispatchers = Vec::new();
     for lane in (0..plan.groups.len()).filter_map(|group| Lane::new(worker.clone(), group, quota.clone())).map(Rc::new)
     {
-        match lane.group.rate {
-            Some(rate) => dispatchers.push(tokio::task::spawn_local(open_loop::dispatch(lane, rate, tasks.clone()))),
+        match lane.group.schedule.clone() {
+            Some(schedule) => {
+                dispatchers.push(tokio::task::spawn_local(open_loop::dispatch(lane, schedule, tasks.clone())))
+            }
             None => lane.writers.clone().for_each(|writer| tasks.spawn(closed_loop::write(lane.clone(), writer))),
         }
     }

@@ -14,7 +14,7 @@ use super::alarm::Alarm;
 use super::lane::Lane;
 use super::load::Tasks;
 use super::pacer::Pacer;
-use crate::model::Nanos;
+use crate::model::{Nanos, Schedule};
 
 /// The load's end can move closer at any moment, so no wait is longer than this.
 const LONGEST_WAIT: Duration = Duration::from_millis(20);
@@ -43,10 +43,10 @@ impl Slots {
     }
 }
 
-pub async fn dispatch(lane: Rc<Lane>, rate: f64, tasks: Tasks) -> io::Result<()> {
+pub async fn dispatch(lane: Rc<Lane>, schedule: Schedule, tasks: Tasks) -> io::Result<()> {
     let (worker, alarm) = (&lane.worker, Alarm::new()?);
     let timetable = &worker.timetable;
-    let mut pacer = Pacer::new(rate, worker.mix.plan.arrivals, lane.turn, worker.random.borrow_mut().random());
+    let mut pacer = Pacer::new(schedule, worker.mix.plan.arrivals, lane.turn, worker.random.borrow_mut().random());
     let slots = Rc::new(RefCell::new(Slots { unused: lane.writers.clone(), free: Vec::new(), since: VecDeque::new() }));
     let freed = Rc::new(Notify::new());
     let (mut warming_up, mut burst) = (true, 0);

@@ -4,12 +4,12 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
 
-use crate::model::Nanos;
+use crate::model::{Nanos, Schedule};
 use crate::profile::Arrivals;
 
 /// One thread's part of a timetable: of every `turns` arrivals, it takes one.
 pub struct Pacer {
-    rate: f64,
+    schedule: Schedule,
     turns: f64,
     /// The next arrival's number in the whole timetable. Times follow from it, so no error adds up.
     position: f64,
@@ -17,9 +17,9 @@ pub struct Pacer {
 }
 
 impl Pacer {
-    pub fn new(rate: f64, arrivals: Arrivals, (turn, turns): (u64, u64), seed: u64) -> Self {
+    pub fn new(schedule: Schedule, arrivals: Arrivals, (turn, turns): (u64, u64), seed: u64) -> Self {
         let poisson = (arrivals == Arrivals::Poisson).then(|| Xoshiro256PlusPlus::seed_from_u64(seed));
-        let mut pacer = Self { rate, turns: turns as f64, position: turn as f64, poisson };
+        let mut pacer = Self { schedule, turns: turns as f64, position: turn as f64, poisson };
         if pacer.poisson.is_some() {
             pacer.position = 0.0;
             pacer.advance();
@@ -28,7 +28,7 @@ impl Pacer {
     }
 
     pub fn due(&self) -> Nanos {
-        (self.position / self.rate * 1e9) as Nanos
+        (self.schedule.seconds_for(self.position) * 1e9) as Nanos
     }
 
     pub fn advance(&mut self) {
@@ -42,7 +42,7 @@ impl Pacer {
 
     /// How many of this thread's arrivals are due before `moment`; for Poisson arrivals, on average.
     pub fn backlog(&self, moment: Nanos) -> u64 {
-        ((moment as f64 / 1e9 * self.rate - self.position) / self.turns).ceil() as u64
+        ((self.schedule.arrivals_by(moment as f64 / 1e9) - self.position) / self.turns).ceil() as u64
     }
 }
 
@@ -56,14 +56,15 @@ mod tests {
 
     #[test]
     fn threads_interleave_into_one_even_timetable() {
-        let mut all: Vec<_> = (0..3).flat_map(|turn| times(Pacer::new(4.0, Arrivals::Even, (turn, 3), 0), 2)).collect();
+        let mut all: Vec<_> =
+            (0..3).flat_map(|turn| times(Pacer::new(Schedule::steady(4.0), Arrivals::Even, (turn, 3), 0), 2)).collect();
         all.sort_unstable();
         assert_eq!(all, [0, 250, 500, 750, 1000, 1250].map(|millis| millis * 1_000_000));
     }
 
     #[test]
     fn poisson_gaps_have_the_mean_and_spread_of_an_exponential() {
-        let times = times(Pacer::new(2000.0, Arrivals::Poisson, (1, 2), 7), 50_000);
+        let times = times(Pacer::new(Schedule::steady(2000.0), Arrivals::Poisson, (1, 2), 7), 50_000);
         let gaps: Vec<_> = times.windows(2).map(|pair| (pair[1] - pair[0]) as f64 / 1e6).collect();
         let mean = gaps.iter().sum::<f64>() / gaps.len() as f64;
         let spread = (gaps.iter().map(|gap| (gap - mean).powi(2)).sum::<f64>() / gaps.len() as f64).sqrt();
@@ -72,7 +73,7 @@ mod tests {
 
     #[test]
     fn a_backlog_is_counted_and_skipped_exactly() {
-        let mut pacer = Pacer::new(1000.0, Arrivals::Even, (0, 2), 0);
+        let mut pacer = Pacer::new(Schedule::steady(1000.0), Arrivals::Even, (0, 2), 0);
         assert_eq!(pacer.backlog(1_000_000_000), 500);
         pacer.skip(500);
         assert_eq!((pacer.due(), pacer.backlog(1_000_000_000)), (1_000_000_000, 0));

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::certificates::{CA, CLIENT, NODE_NAMES};
 use super::control::{Answer, Call, Command, DESCRIPTION, Description, NodeState, Order, STAY, Status};
 use super::jars::{Jars, cache_folder};
+use super::upkeep::STORAGE_SERVICE;
 use super::{jars, java, node};
 use crate::cluster::{Connection, Contact, Tls, certificates};
 use crate::model::{Credentials, Fault, Interrupt, LabShape, Secret};
@@ -129,8 +130,7 @@ impl Lab {
     }
 
     fn is_ready(&self, number: u8, peers: usize) -> bool {
-        let request =
-            Request::Read { mbean: "org.apache.cassandra.db:type=StorageService".into(), attribute: "LiveNodes" };
+        let request = Request::Read { mbean: STORAGE_SERVICE.into(), attribute: "LiveNodes" };
         TcpStream::connect(self.cql_address(number)).is_ok()
             && self.jolokia(number).ask::<Vec<String>>(&request).is_ok_and(|live| live.len() >= peers)
     }

@@ -13,6 +13,7 @@ mod node;
 mod proxy;
 mod settings;
 mod supervisor;
+mod upkeep;
 
 pub use bridge::Bridge;
 pub use control::{FaultRecord, NodeState, Status};

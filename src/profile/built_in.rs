@@ -26,6 +26,7 @@ pub const BUILT_IN: &[BuiltIn] = built_in![
     "bulk-load",
     "counters",
     "orders",
+    "spike",
     "hazards/lost-update",
     "hazards/lost-update-twin",
     "hazards/two-owners",

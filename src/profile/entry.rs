@@ -140,6 +140,10 @@ fn resolve(profile: &Profile, written: &mut MixEntry, index: usize, keyspace: &s
     let contention = settings.pick(&["contention"], written.contention.as_ref(), profile.contention.as_ref());
     let (contention, contention_place) =
         contention.unwrap_or((&Shorthand::Word(ContentionLevel::Low), Place::default()));
+    let shards = match settings.pick(&["shards"], written.shards, profile.shards) {
+        Some((shards, place)) if op == Op::CasUpdate => place.within(shards.0, 1..=1024)?,
+        _ => 1,
+    };
     let payload = settings.pick(&["payload"], written.payload, profile.payload);
     Ok(Entry {
         index,
@@ -158,6 +162,11 @@ fn resolve(profile: &Profile, written: &mut MixEntry, index: usize, keyspace: &s
         on_unknown: written.on_unknown.or(profile.on_unknown).unwrap_or(OnUnknown::Resolve),
         payload: payload.map_or(Ok(0), |(bytes, place)| place.within(bytes.0, 0..=MOST_PAYLOAD))? as usize,
         ttl: settings.ttl(written.ttl, op)?,
+        shards,
+        one_owner: written
+            .one_owner
+            .or(profile.one_owner.filter(|_| !matches!(op, Op::Read | Op::SerialRead)))
+            .unwrap_or(false),
         think: settings.span(&["think"], written.think, None, Span::default())?,
     })
 }
@@ -194,6 +203,7 @@ fn operation(
         ("readers", written.readers.is_some(), &[Op::Batch]),
         ("same_email", written.same_email.is_some(), &[Op::Batch]),
         ("reset", written.reset.is_some(), &[Op::Batch]),
+        ("shards", written.shards.is_some(), &[Op::CasUpdate]),
         ("taken", written.taken.is_some(), &[Op::Claim]),
         ("cql", written.cql.is_some(), &[Op::Cql]),
         ("bind", written.bind.is_some(), &[Op::Cql]),

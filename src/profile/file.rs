@@ -10,6 +10,7 @@ use super::contention::Contention;
 use super::numbers::{Count, Number, Share};
 use super::script::{OnRejection, StepSettings};
 use super::shorthand::Shorthand;
+use super::stages::StageSettings;
 use super::tables::{TableSettings, ValueSetting};
 use crate::model::{FaultKind, Level, PaxosVariant, Purging, Release, SerialLevel, Span, Threshold, Topology, choice};
 
@@ -51,6 +52,10 @@ macro_rules! with_settings {
                 payload: Count,
                 /// How long written data lives, in whole seconds. Default: for ever, and 10s for a lease.
                 ttl: Span,
+                /// For cas_update: each key is this many partitions. A write takes one, and a read all. Default: 1.
+                shards: Count,
+                /// Lets only one operation be in flight for each key. Default: false.
+                one_owner: bool,
                 $($after)*
             }
         }
@@ -157,6 +162,8 @@ mapping! {
         concurrency: Count,
         /// Operations a second, in an open loop. Without it, the loop is closed.
         rate: Number,
+        /// Holds, ramps and spikes of the rate, in place of a duration.
+        stages: Vec<StageSettings>,
         /// Default: even.
         arrivals: Arrivals,
         /// Default: 5s, or 0 with `operations`.

@@ -5,13 +5,14 @@ use super::error::{Mistake, Place};
 use super::file::Profile;
 use super::numbers::{Count, Number};
 use super::plan::{Entry, Group, Operation};
+use crate::model::Schedule;
 
 /// One connection carries 32,768 requests at most.
 const MOST_IN_FLIGHT: u64 = 30_000;
 const MOST_DERIVED: f64 = 10_000.0;
 const USUAL_CONCURRENCY: Count = Count(16);
 
-pub fn resolve(profile: &mut Profile, entries: &mut [Entry]) -> Result<Vec<Group>, Mistake> {
+pub fn resolve(profile: &mut Profile, entries: &mut [Entry], stages: Option<Schedule>) -> Result<Vec<Group>, Mistake> {
     let (mut shared, mut own) = (Vec::new(), Vec::new());
     for (index, written) in profile.mix.iter_mut().flatten().enumerate() {
         let place = Place::top("mix").index(index);
@@ -21,7 +22,7 @@ pub fn resolve(profile: &mut Profile, entries: &mut [Entry]) -> Result<Vec<Group
             let cause = "an entry with its own rate or concurrency has its own workers, and so no weight in the mix";
             return Err(place.key("weight").mistake(cause));
         } else {
-            own.push(group(vec![(index, 1.0)], written.rate, written.concurrency, entries, &place)?);
+            own.push(group(vec![(index, 1.0)], written.rate.map(steady), written.concurrency, entries, &place)?);
         }
     }
 
@@ -35,10 +36,10 @@ pub fn resolve(profile: &mut Profile, entries: &mut [Entry]) -> Result<Vec<Group
                 .key("weight")
                 .mistake("all weights are zero, so nothing would run"));
         }
-        Some(_) => vec![group(shared, load.rate, load.concurrency, entries, &place)?],
-        None if load.rate.is_none() && load.concurrency.is_none() => Vec::new(),
+        Some(_) => vec![group(shared, stages.or(load.rate.map(steady)), load.concurrency, entries, &place)?],
+        None if stages.is_none() && load.rate.is_none() && load.concurrency.is_none() => Vec::new(),
         None => {
-            let key = if load.rate.is_some() { "rate" } else { "concurrency" };
+            let key = if stages.is_some() || load.rate.is_some() { "rate" } else { "concurrency" };
             let cause =
                 format!("has no effect, since every entry has its own workers; set mix.{}.{key}", entries[0].name);
             return Err(place.key(key).mistake(cause));
@@ -61,20 +62,34 @@ pub fn resolve(profile: &mut Profile, entries: &mut [Entry]) -> Result<Vec<Group
     Ok(groups)
 }
 
+fn steady(rate: Number) -> Schedule {
+    Schedule::steady(rate.0)
+}
+
 fn group(
     members: Vec<(usize, f64)>,
-    rate: Option<Number>,
+    schedule: Option<Schedule>,
     concurrency: Option<Count>,
     entries: &[Entry],
     place: &Place,
 ) -> Result<Group, Mistake> {
-    let rate = rate.map(|rate| place.key("rate").within(rate.0, 0.001..=10_000_000.0)).transpose()?;
-    let derived = rate.filter(|_| concurrency.is_none()).map(|rate| {
+    let peak =
+        schedule.as_ref().map(|schedule| schedule.stages.iter().fold(schedule.last, |peak, stage| peak.max(stage.to)));
+    let peak = peak.map(|peak| place.key("rate").within(peak, 0.001..=10_000_000.0)).transpose()?;
+    let rate = schedule.as_ref().map(Schedule::measured_rate);
+    let derived = peak.filter(|_| concurrency.is_none()).map(|rate| {
         let longest = members.iter().map(|(index, _)| entries[*index].timeout + entries[*index].think).max();
         (rate * longest.unwrap_or_default().as_secs_f64()).ceil().clamp(1.0, MOST_DERIVED) as u32
     });
     let given = place.key("concurrency").within(concurrency.unwrap_or(USUAL_CONCURRENCY).0, 1..=MOST_IN_FLIGHT)? as u32;
-    Ok(Group { members, rate, concurrency: derived.unwrap_or(given), derived_cap: derived.is_some(), first_writer: 0 })
+    Ok(Group {
+        members,
+        rate,
+        schedule,
+        concurrency: derived.unwrap_or(given),
+        derived_cap: derived.is_some(),
+        first_writer: 0,
+    })
 }
 
 /// Without contention, a reader's own keys would never have been written.

@@ -18,6 +18,7 @@ mod rows;
 mod schedule;
 mod script;
 mod shorthand;
+mod stages;
 mod stress;
 mod tables;
 

@@ -9,7 +9,7 @@ use super::file::{Arrivals, Form, Guard, Jitter, LabNeeds, OnUnknown, Op, Profil
 use super::script::{Script, Step};
 use super::tables::TablePlan;
 use crate::cql::{Definition, Name};
-use crate::model::{Fault, Level, SerialLevel, Threshold};
+use crate::model::{Fault, Level, Schedule, SerialLevel, Threshold};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
@@ -39,6 +39,10 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn on_accord(&self) -> bool {
+        false
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.entries
             .iter()
@@ -96,7 +100,9 @@ pub struct Check {
 pub struct Group {
     /// Entries with their weights, all above zero.
     pub members: Vec<(usize, f64)>,
+    /// Its mean over the measured time.
     pub rate: Option<f64>,
+    pub schedule: Option<Schedule>,
     pub concurrency: u32,
     /// The concurrency was not given, but follows from rate and timeout.
     pub derived_cap: bool,
@@ -124,6 +130,8 @@ pub struct Entry {
     pub payload: usize,
     pub ttl: Option<Duration>,
     pub think: Duration,
+    pub shards: u64,
+    pub one_owner: bool,
 }
 
 impl Entry {

@@ -1,6 +1,7 @@
 //! Fills in a profile's defaults and checks what concerns the whole run.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::contention::MOST_KEYS;
 use super::error::{Mistake, Place};
@@ -8,7 +9,7 @@ use super::file::{Arrivals, Load, Profile, Switch};
 use super::numbers::Count;
 use super::plan::{Check, Dataset, Entry, Length, Plan};
 use super::shorthand::Shorthand;
-use super::{entry, groups, schedule, tables};
+use super::{entry, groups, schedule, stages, tables};
 use crate::cql::fold_name;
 use crate::model::{Span, nearest};
 
@@ -30,17 +31,23 @@ pub fn plan(mut profile: Profile, default_name: &str, folder: &Path) -> Result<P
         dataset(&profile)?,
     );
     let mut entries = entry::resolve_all(&mut profile, &keyspace, &tables, dataset.as_ref())?;
-    let groups = groups::resolve(&mut profile, &mut entries)?;
+
     let (load, place) = (profile.load.get_or_insert_default(), Place::top("load"));
-    let length = length(load, &place)?;
+
     let usual_warmup = Span::seconds(if load.operations.is_some() { 0 } else { 5 });
     let span =
         |key, value: &mut Option<Span>, usual, limits| place.key(key).within(*value.get_or_insert(usual), limits);
     let warmup = span("warmup", &mut load.warmup, usual_warmup, Span::default()..=LONGEST_RUN)?.0;
+    let stages = stages::resolve(load, Span(warmup))?;
+    let length = stages.as_ref().map_or_else(
+        || length(load, &place),
+        |stages| Ok(Length::Duration(Duration::from_secs_f64(stages.measured_seconds()))),
+    )?;
     let drain = span("drain", &mut load.drain, Span::seconds(10), Span::default()..=Span::seconds(3600))?.0;
     let interval = span("interval", &mut load.interval, Span::seconds(1), Span::millis(100)..=Span::seconds(3600))?.0;
     let threads = place.key("threads").within(load.threads.get_or_insert(Count(1)).0, 1..=MOST_THREADS)? as u16;
     let arrivals = load.arrivals.unwrap_or(Arrivals::Even);
+    let groups = groups::resolve(&mut profile, &mut entries, stages)?;
     if arrivals != Arrivals::Even && groups.iter().all(|group| group.rate.is_none()) {
         return Err(place.key("arrivals").mistake("needs a rate, since a closed loop has no arrivals of its own"));
     }

@@ -28,12 +28,15 @@ pub fn fit_keys(
         return Err(place
             .mistake("`population` is for `cql` on tables without a request column and a list of keys; give `keys`"));
     }
+    if entry.shards > 1 {
+        place.key("shards").within(count.saturating_mul(entry.shards), 1..=MOST_KEYS)?;
+    }
     // A claim's keys are its fresh names, and a batch has rows of its own.
     match dataset.filter(|_| !matches!(entry.op, Op::Claim | Op::Batch) && *source == KeySource::Derived) {
         // The list's length is known only later, and cuts this down.
         _ if all && source.is_listed() => *count = MOST_KEYS,
-        Some(dataset) if all => *count = dataset.rows,
-        Some(dataset) if *count > dataset.rows => {
+        Some(dataset) if all => *count = (dataset.rows / entry.shards).max(1),
+        Some(dataset) if count.saturating_mul(entry.shards) > dataset.rows => {
             return Err(place.mistake(format!("its {count} keys are more than the dataset's {} rows", dataset.rows)));
         }
         _ => {}
@@ -83,9 +86,9 @@ pub fn share(entries: &mut [Entry], mix: &[MixEntry], index: usize) -> Result<()
         return Err(place
             .mistake(format!("this entry uses the rows of a {}, and `{}` is a {}", tables[0], owner.name, owner.op)));
     };
-    let (rows, keys) = (owner.rows, owner.keys);
+    let (rows, keys, shards) = (owner.rows, owner.keys, owner.shards);
     let entry = &mut entries[index];
-    entry.rows = rows;
+    (entry.rows, entry.shards) = (rows, shards);
     if mix[index].contention.is_none() {
         entry.keys = keys;
     }

@@ -95,7 +95,8 @@ impl<W: Write> Sheet<W> {
     pub fn add(&mut self, rows: impl IntoIterator<Item = Row>) -> csv::Result<()> {
         for Row(cells) in rows {
             if !std::mem::replace(&mut self.begun, true) {
-                self.writer.write_record(cells.iter().map(|(header, _)| header))?;
+                self.writer
+                    .write_record(cells.iter().map(|(header, _)| header.trim_start_matches(['=', '+', '-', '@'])))?;
             }
             self.writer.write_record(cells.iter().map(|(_, cell)| cell))?;
         }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod examination;
+mod experiment;
 mod figures;
 mod findings;
 mod folder;
@@ -12,10 +13,12 @@ mod record;
 mod saved;
 mod server;
 mod snapshot;
+mod stages;
 mod summary;
 mod totals;
 
 pub use examination::{Examination, NodeExamination, Readiness};
+pub use experiment::*;
 pub use figures::{CasFigures, IntervalFigures, OperationFigures};
 pub use findings::Finding;
 pub use folder::{FolderTaken, Writer, check_free, default_folder};
@@ -26,5 +29,6 @@ pub use record::{ClusterRecord, Ending, EntryRecord, FORMAT, GroupRecord, Reason
 pub use saved::Saved;
 pub use server::{ServerFigures, ServerSummary, ServerTotals};
 pub use snapshot::{Point, Snapshot};
+pub use stages::{StageSummary, StageTotals};
 pub use summary::{CheckSummary, NodeSummary, Summary, ThresholdResult};
 pub use totals::Totals;

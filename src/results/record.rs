@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::ThresholdResult;
-use crate::model::{CheckReport, LabShape, Level, NodeFacts, RunId, SerialLevel, TableFacts, Threshold, choice};
+use crate::model::{
+    CheckReport, LabShape, Level, NodeFacts, RunId, Schedule, SerialLevel, TableFacts, Threshold, choice,
+};
 use crate::profile::{Entry, OnUnknown, Op, Operation, Plan, Routing};
 use crate::stats::{Interval, ServerInterval};
 
@@ -40,6 +42,9 @@ pub struct RunRecord {
 pub struct GroupRecord {
     pub entries: Vec<usize>,
     pub rate: Option<f64>,
+    /// Where the rate changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
     pub concurrency: u32,
     pub derived_cap: bool,
 }
@@ -124,7 +129,12 @@ impl RunRecord {
             name: entry.name.clone(),
             op: entry.op,
             rows: entry.rows,
-            keys: entry.keys.to_string(),
+            keys: format!(
+                "{}{}{}",
+                entry.keys,
+                if entry.shards > 1 { format!(", {} shards each", entry.shards) } else { String::new() },
+                if entry.one_owner { ", one owner" } else { "" }
+            ),
             batch: if let Operation::Batch(batch) = &entry.operation { Some(batch.to_string()) } else { None },
             conditional: entry.is_conditional(),
             serial: entry.serial,
@@ -144,6 +154,7 @@ impl RunRecord {
         let groups = plan.groups.iter().map(|group| GroupRecord {
             entries: group.members.iter().map(|(entry, _)| *entry).collect(),
             rate: group.rate,
+            schedule: group.schedule.clone().filter(|schedule| !schedule.stages.is_empty()),
             concurrency: group.concurrency,
             derived_cap: group.derived_cap,
         });
@@ -174,5 +185,13 @@ impl RunRecord {
     /// Over all groups, if every one has a rate.
     pub fn target_rate(&self) -> Option<f64> {
         self.groups.iter().map(|group| group.rate).sum()
+    }
+
+    /// The same at one moment, counted from the start of the warm-up.
+    pub fn target_rate_at(&self, seconds: f64) -> Option<f64> {
+        self.groups
+            .iter()
+            .map(|group| group.schedule.as_ref().map(|schedule| schedule.rate_at(seconds)).or(group.rate))
+            .sum()
     }
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::folder::{Derived, INTERVALS, RECORD};
 use super::record::Line;
 use super::{Ending, FORMAT, IntervalFigures, RunRecord, Summary, Totals};
-use crate::stats::Interval;
+use crate::stats::{Interval, Phase};
 
 pub struct Saved {
     pub folder: PathBuf,
@@ -22,7 +22,7 @@ pub struct Saved {
 
 impl Saved {
     pub fn open(folder: &Path) -> Result<Self> {
-        let record = read_record(folder)?;
+        let record = read_versioned(folder, RECORD)?;
         let (mut totals, mut ending) = (Totals::new(&record), None);
         each_line(&folder.join(INTERVALS), |line| {
             match line {
@@ -49,6 +49,32 @@ impl Saved {
         })
     }
 
+    /// The measured time in consecutive parts of equal length, or as near as whole intervals allow.
+    pub fn slices(&self, most: u64) -> Result<Vec<Totals>> {
+        let mut slices = vec![Totals::new(&self.record); most as usize];
+        let start = (self.record.warmup_s * 1e9).round() as u64;
+        let place = |start_ns: u64| {
+            (u128::from(start_ns.saturating_sub(start)) * u128::from(most) / u128::from(self.totals.timed_ns.max(1)))
+                .min(u128::from(most) - 1) as usize
+        };
+        each_line(&self.folder.join(INTERVALS), |line| {
+            match line {
+                Line::Interval(interval) if interval.phase == Phase::Measure => {
+                    slices[place(interval.start_ns)].add(&interval)
+                }
+                Line::Server(interval) if interval.phase == Phase::Measure => {
+                    slices[place(interval.start_ns)].server.add(&interval)
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        // A last sliver of an interval has too few operations to give a rate.
+        let longest = slices.iter().map(|slice| slice.timed_ns).max().unwrap_or(0);
+        slices.retain(|slice| slice.timed_ns > longest / 4);
+        Ok(slices)
+    }
+
     pub fn is_running(&self) -> bool {
         File::open(self.folder.join(RECORD))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
@@ -68,14 +94,14 @@ impl Saved {
     }
 }
 
-fn read_record(folder: &Path) -> Result<RunRecord> {
+pub(super) fn read_versioned<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
     }
-    let path = folder.join(RECORD);
+    let path = folder.join(name);
     let bytes = fs::read(&path)
-        .with_context(|| format!("{} is not a run's folder: cannot read its {RECORD}", folder.display()))?;
+        .with_context(|| format!("{} is not a run's folder: cannot read its {name}", folder.display()))?;
     let damaged = || format!("{} is damaged", path.display());
     let Version { format } = serde_json::from_slice(&bytes).with_context(damaged)?;
     ensure!(

@@ -7,8 +7,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::figures::rounded;
+use super::pace::BUSY_THREAD;
 use super::{
-    CasFigures, Ending, FORMAT, Finding, OperationFigures, Pace, Reason, RunRecord, ServerSummary, Totals, findings,
+    CasFigures, Ending, FORMAT, Finding, OperationFigures, Pace, Reason, RunRecord, ServerSummary, StageSummary,
+    Totals, findings,
 };
 use crate::model::{
     AttemptKind, AttemptOutcome, CheckReport, Doubt, Figure, LabShape, Measure, NodeFacts, Resolution, RunId, Subject,
@@ -26,6 +28,8 @@ pub struct Summary {
     pub ended: Reason,
     pub duration_s: f64,
     pub load: Vec<Pace>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<StageSummary>,
     pub total: OperationFigures,
     pub operations: IndexMap<String, OperationFigures>,
     pub cas: CasFigures,
@@ -116,6 +120,7 @@ impl Summary {
             ended: ending.map_or(Reason::Unfinished, |ending| ending.reason),
             duration_s: rounded(seconds),
             load: record.groups.iter().map(|group| Pace::new(record, group, totals)).collect(),
+            stages: totals.stages.summary(),
             operations: operations.collect(),
             cas: total.cas.clone(),
             warnings: total.warnings.clone(),
@@ -160,6 +165,10 @@ impl WholeRun {
 }
 
 impl Loader {
+    pub fn is_busy(&self) -> bool {
+        self.busiest_thread > BUSY_THREAD
+    }
+
     fn new(record: &RunRecord, totals: &Totals) -> Self {
         let mut lag_ms = totals.all.lag.summary();
         // In a closed loop, due means started.

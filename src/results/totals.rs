@@ -1,6 +1,6 @@
 //! The fold over a run's intervals. Its size does not grow with their number.
 
-use super::{RunRecord, ServerTotals};
+use super::{RunRecord, ServerTotals, StageTotals};
 use crate::model::{AttemptOutcome, CheckReport, Nanos};
 use crate::stats::{Interval, Merge, Phase, Tally, TimedFault};
 
@@ -18,6 +18,7 @@ pub struct Totals {
     pub check: CheckReport,
     pub faults: Vec<TimedFault>,
     pub server: ServerTotals,
+    pub stages: StageTotals,
     pub end_ns: Nanos,
     last_answer_ns: Nanos,
     unanswered_since: bool,
@@ -26,7 +27,13 @@ pub struct Totals {
 impl Totals {
     pub fn new(record: &RunRecord) -> Self {
         let empty = Tally::new(record.entries.len(), record.cluster.nodes.len());
-        Self { warmup: empty.clone(), timed: empty.clone(), all: empty, ..Self::default() }
+        Self {
+            warmup: empty.clone(),
+            timed: empty.clone(),
+            all: empty,
+            stages: StageTotals::new(record.groups.iter().find_map(|group| group.schedule.as_ref())),
+            ..Self::default()
+        }
     }
 
     pub fn add(&mut self, interval: &Interval) {
@@ -44,6 +51,9 @@ impl Totals {
         if self.timed_ns > 0 {
             self.all.merge(&interval.tally);
             self.cpu_ns += interval.cpu_ns;
+        }
+        if interval.phase != Phase::Drain {
+            self.stages.add(interval);
         }
         // Evidence is saved only in the intervals that added to it.
         let evidence = std::mem::take(&mut self.check.anomalies);

@@ -36,6 +36,8 @@ const LOST_AFTER: Nanos = 2_000_000_000;
 pub struct Options {
     pub folder: PathBuf,
     pub history: bool,
+    /// Paxos's settings are being compared, so no table may be on Accord.
+    pub paxos_only: bool,
     pub interrupt: Interrupt,
 }
 

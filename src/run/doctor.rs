@@ -11,6 +11,10 @@ use crate::results::{Examination, NodeExamination};
 
 const PINGS: usize = 7;
 
+pub fn node_facts(site: &Site) -> Result<Vec<NodeFacts>> {
+    runtime()?.block_on(async { Ok(Connection::open(&site.contact, &[]).await?.node_facts().await) })
+}
+
 pub fn examine(site: &Site) -> Result<Examination> {
     let (name, mut nodes) = runtime()?.block_on(async {
         let connection = Connection::open(&site.contact, &[]).await?;

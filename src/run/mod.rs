@@ -15,7 +15,7 @@ mod prepare;
 mod site;
 
 pub use conduct::{Observer, Options, run};
-pub use doctor::examine;
+pub use doctor::{examine, node_facts};
 pub use populate::populate;
 pub use prepare::{create_schema, defined_tables, users_tables};
 pub use site::Site;

@@ -1,5 +1,7 @@
 //! A client for one node's MBeans, through its Jolokia agent or through one that bridges to its JMX port.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -85,6 +87,17 @@ impl Jolokia {
             value: variant.word().into(),
         })
         .map(drop)
+    }
+
+    pub fn contention_timeout(&self) -> Result<Duration> {
+        self.ask(&Request::Read { mbean: STORAGE_PROXY.into(), attribute: "CasContentionTimeout" })
+            .map(Duration::from_millis)
+    }
+
+    pub fn set_contention_timeout(&self, time: Duration) -> Result<()> {
+        let value = (time.as_millis() as u64).into();
+        self.ask::<Value>(&Request::Write { mbean: STORAGE_PROXY.into(), attribute: "CasContentionTimeout", value })
+            .map(drop)
     }
 
     fn name(&self) -> String {

@@ -1,5 +1,6 @@
 //! Counters, histograms and what is read from them. No I/O.
 
+mod confidence;
 mod hot_keys;
 mod interval;
 mod latencies;
@@ -9,6 +10,7 @@ mod server;
 mod table;
 mod tally;
 
+pub use confidence::{Change, balanced_order, mean};
 pub use hot_keys::{HotKey, HotKeyCounter, HotKeys};
 pub use interval::{Interval, Phase, TimedFault};
 pub use latencies::{Latencies, Latency};

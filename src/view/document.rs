@@ -1,5 +1,7 @@
 //! A report before it takes a form, so that every form says the same.
 
+use crate::stats::Change;
+
 #[derive(Debug, Clone, Default)]
 pub struct Document {
     pub title: String,
@@ -9,6 +11,11 @@ pub struct Document {
 #[derive(Debug, Clone)]
 pub enum Block {
     Heading(String),
+    /// What the reader came for.
+    Answer(String),
+    Chart(Chart),
+    /// A chart of changes, under its title.
+    Intervals(String, Vec<(String, Change)>),
     Paragraph(String),
     Grid(Grid),
     /// Text whose spacing matters.
@@ -45,6 +52,34 @@ impl Grid {
     }
 }
 
+#[derive(Debug, Clone, Default)]
+pub struct Chart {
+    pub title: String,
+    pub x_label: String,
+    pub y_label: String,
+    pub series: Vec<(String, Vec<(f64, f64)>)>,
+    /// If there are any, x is a place among them.
+    pub categories: Vec<String>,
+    /// Labelled lines across the x axis.
+    pub marks: Vec<(f64, String)>,
+    pub bars: bool,
+}
+
+impl Chart {
+    pub fn new(title: &str, x_label: &str, y_label: &str) -> Self {
+        Self { title: title.into(), x_label: x_label.into(), y_label: y_label.into(), ..Self::default() }
+    }
+
+    /// A figure without samples gets no point.
+    pub fn point(&mut self, series: &str, x: f64, y: Option<f64>) {
+        let Some(y) = y else { return };
+        match self.series.iter_mut().find(|(name, _)| name == series) {
+            Some((_, points)) => points.push((x, y)),
+            None => self.series.push((series.into(), vec![(x, y)])),
+        }
+    }
+}
+
 impl Document {
     pub fn titled(title: impl Into<String>) -> Self {
         Self { title: title.into(), blocks: Vec::new() }
@@ -52,6 +87,17 @@ impl Document {
 
     pub fn heading(&mut self, text: impl Into<String>) {
         self.blocks.push(Block::Heading(text.into()));
+    }
+
+    pub fn answer(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Answer(text.into()));
+    }
+
+    /// A chart without points is left out.
+    pub fn chart(&mut self, chart: Chart) {
+        if !chart.series.is_empty() {
+            self.blocks.push(Block::Chart(chart));
+        }
     }
 
     pub fn paragraph(&mut self, text: impl Into<String>) {

@@ -2,6 +2,8 @@
 
 pub mod document;
 mod format;
+pub mod html;
+pub mod markdown;
 pub mod plain;
 pub mod prometheus;
 pub mod report;

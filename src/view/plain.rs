@@ -1,7 +1,7 @@
 //! One line for each interval, where there is no terminal to draw on.
 
 use super::format::number;
-use crate::results::IntervalFigures;
+use crate::results::{IntervalFigures, OperationFigures};
 
 const HEADER: [&str; 13] = [
     "time_s",
@@ -42,4 +42,13 @@ pub fn line(interval: &IntervalFigures) -> String {
         [format!("{:.1}", interval.end_s), interval.phase.to_string()].into_iter().chain(figures).chain(counts),
     );
     interval.faults.iter().fold(line, |line, timed| format!("{line}  <- {}", timed.fault))
+}
+
+pub fn brief(total: &OperationFigures) -> String {
+    format!(
+        "goodput {}/s, p50 {} ms, p99 {} ms",
+        number(total.goodput),
+        number(total.response_ms.p50),
+        number(total.response_ms.p99)
+    )
 }

@@ -168,7 +168,7 @@ fn page(Counted { tally, cpu_ns, latest }: &Counted) -> String {
     page.family("cpu_seconds_total", "counter", "CPU time of the loader.");
     page.sample("", "", *cpu_ns as f64 / 1e9);
     page.family("target_operations_per_second", "gauge", "The rate that the open loops aim at.");
-    record.target_rate().into_iter().for_each(|rate| page.sample("", "", rate));
+    record.target_rate_at(interval.end_ns as f64 / 1e9).into_iter().for_each(|rate| page.sample("", "", rate));
     page.family("measuring", "gauge", "1 in the measured time, and 0 in the warm-up and the drain.");
     page.sample("", "", u8::from(interval.phase == Phase::Measure));
     page.family("anomalies_total", "counter", "Anomalies that the checker has found.");

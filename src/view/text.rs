@@ -14,8 +14,8 @@ pub fn render_within(document: &Document, width: usize) -> String {
     let wrap = |text: &str, first, rest| textwrap::fill(text, wrapping().initial_indent(first).subsequent_indent(rest));
     let mut lines = vec![document.title.clone()];
     let mut previous: Option<&Block> = None;
-    for block in &document.blocks {
-        let apart = |block: &Block| matches!(block, Block::Grid(_) | Block::Lines(_));
+    for block in document.blocks.iter().filter(|block| !matches!(block, Block::Chart(_) | Block::Intervals(..))) {
+        let apart = |block: &Block| matches!(block, Block::Grid(_) | Block::Lines(_) | Block::Answer(_));
         let gap = previous
             .is_some_and(|previous| !matches!(previous, Block::Heading(_)) && (apart(previous) || apart(block)));
         if gap || matches!(block, Block::Heading(_)) {
@@ -23,7 +23,8 @@ pub fn render_within(document: &Document, width: usize) -> String {
         }
         lines.push(match block {
             Block::Heading(text) => text.clone(),
-            Block::Paragraph(text) => wrap(text, "  ", "  "),
+            Block::Chart(_) | Block::Intervals(..) => continue,
+            Block::Paragraph(text) | Block::Answer(text) => wrap(text, "  ", "  "),
             Block::Grid(grid) => textwrap::indent(&grid_lines(grid).join("\n"), "  "),
             Block::Lines(text) => textwrap::indent(text, "  "),
             Block::Advice { text, next_step } => {

@@ -1,5 +1,6 @@
 //! What one operation sees of the run.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -19,6 +20,8 @@ pub struct Context<'a> {
     pub(super) worker: &'a Worker,
     pub(super) entry: &'a Entry,
     writer: u32,
+    /// With `one_owner`, the key whose turn the operation holds.
+    owned: Cell<Option<Key>>,
     pub(super) purpose: Purpose,
     /// Tries spent on the write at hand.
     tries: u32,
@@ -30,7 +33,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(worker: &'a Worker, entry: usize, writer: u32) -> Self {
         let entry = &worker.mix.plan.entries[entry];
-        Self { worker, entry, writer, purpose: Purpose::Load, tries: 0, retries: 0, belief: None }
+        Self { worker, entry, writer, owned: None.into(), purpose: Purpose::Load, tries: 0, retries: 0, belief: None }
     }
 
     /// A context of the same entry, whose requests are counted apart from the load.
@@ -39,7 +42,14 @@ impl<'a> Context<'a> {
     }
 
     pub async fn operate(&mut self) -> OperationOutcome {
-        self.worker.mix.workloads[self.entry.index].operate(self).await
+        let mix = &self.worker.mix;
+        let mut _turn = None;
+        if let Some(owners) = mix.owners[usize::from(self.entry.rows)].as_ref().filter(|_| self.entry.one_owner) {
+            let key = self.choose_key();
+            _turn = Some(Box::pin(owners.turn(key.index)).await);
+            self.owned.set(Some(key));
+        }
+        mix.workloads[self.entry.index].operate(self).await
     }
 
     /// Books the operation, with its response time from `due`.
@@ -55,8 +65,14 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn choose_key(&self) -> Key {
-        let index = self.worker.choosers[self.entry.index].choose(self.writer, &mut *self.worker.random.borrow_mut());
-        Key { rows: self.entry.rows, index }
+        self.owned.take().unwrap_or_else(|| {
+            let (random, shards) = (&mut *self.worker.random.borrow_mut(), self.entry.shards);
+            let index = self.worker.choosers[self.entry.index].choose(self.writer, random);
+            Key {
+                rows: self.entry.rows,
+                index: if shards > 1 { index * shards + random.random_range(0..shards) } else { index },
+            }
+        })
     }
 
     pub(super) fn key_after(&self, key: Key) -> Key {

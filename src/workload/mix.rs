@@ -15,6 +15,7 @@ use super::dataset::Prefix;
 use super::delete_if::DeleteIf;
 use super::keys::Generations;
 use super::lease::Lease;
+use super::owners::Owners;
 use super::read::Read;
 use super::read_check_write::ReadCheckWrite;
 use super::register::Register;
@@ -35,6 +36,8 @@ pub struct Mix {
     pub run: RunId,
     pub users_tables: Tables,
     pub(super) prefixes: Vec<Prefix>,
+    /// For each entry's rows, if any of their writers asks for `one_owner`.
+    pub(super) owners: Vec<Option<Owners>>,
     /// For each entry.
     pub catalogues: Vec<Catalogue>,
     pub(super) workloads: Vec<Workload>,
@@ -89,6 +92,9 @@ impl Mix {
             .iter()
             .map(|entry| Prefix::new(&plan, entry, !catalogues[entry.index].populate.is_empty(), names(entry)))
             .collect();
+        let owned =
+            |rows: &Entry| plan.entries.iter().any(|entry| entry.one_owner && usize::from(entry.rows) == rows.index);
+        let owners = plan.entries.iter().map(|rows| owned(rows).then(|| Owners::new(rows))).collect();
         Ok(Self {
             plan,
             run,
@@ -96,6 +102,7 @@ impl Mix {
             workloads,
             users_tables,
             prefixes,
+            owners,
             rows,
             reads_ordered: false,
             full_history: false,

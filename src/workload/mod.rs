@@ -15,6 +15,7 @@ mod delete_if;
 mod keys;
 mod lease;
 mod mix;
+mod owners;
 mod read;
 mod read_check_write;
 mod register;

@@ -1,8 +1,10 @@
 //! `serial_read` and `read`: one row, through Paxos or not.
 
+use futures::future::join_all;
+
 use super::catalogue::{Catalogue, StatementId};
 use super::{Context, cas_update, write};
-use crate::model::{Figure, OperationOutcome};
+use crate::model::{Figure, Key, OperationOutcome};
 use crate::profile::Entry;
 
 pub struct Read {
@@ -20,12 +22,16 @@ impl Read {
     }
 
     pub async fn operate(&self, context: &mut Context<'_>) -> OperationOutcome {
-        let key = context.choose_key();
-        let values = (context.partition(key),);
-        let Some(rows) = context.read(key, context.request(self.select, &values)).await else {
+        // The value of a sharded key lies in all its shards, which is that remedy's price.
+        let (chosen, shards) = (context.choose_key(), context.entry.shards);
+        let read = async |shard| {
+            let key = Key { index: chosen.index - chosen.index % shards + shard, ..chosen };
+            context.read(key, context.request(self.select, &(context.partition(key),))).await.map(|rows| rows.count())
+        };
+        let Some(rows) = join_all((0..shards).map(read)).await.into_iter().sum::<Option<usize>>() else {
             return OperationOutcome::Failed;
         };
-        if rows.count() == 0 {
+        if rows == 0 {
             context.count(Figure::EmptyReads, 1);
         }
         OperationOutcome::Ok

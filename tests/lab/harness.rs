@@ -70,7 +70,7 @@ pub fn lab(flags: &str) -> Bench {
 
 impl Bench {
     pub fn set_variant(&self, variant: PaxosVariant) {
-        self.lab.numbers().for_each(|node| self.lab.jolokia(node).set_variant(variant).unwrap());
+        self.lab.set(Some(variant), None).unwrap();
     }
 
     pub fn secret(&self) -> String {

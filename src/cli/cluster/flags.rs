@@ -10,8 +10,9 @@ use super::cqlshrc;
 use super::file::{ClusterFile, ManagementSettings, TlsSettings};
 use super::password::Password;
 use crate::cli::exit::Usage;
-use crate::cli::terminal::with_progress;
+use crate::cli::terminal::{warn, with_progress};
 use crate::cluster::Compression;
+use crate::experiment::left_changed;
 use crate::model::Interrupt;
 use crate::profile::LabNeeds;
 use crate::run::Site;
@@ -120,6 +121,7 @@ impl ClusterFlags {
             Site::at_cluster(contact, management)
         };
         site.allow_existing_tables = self.allow_existing_tables;
+        left_changed(&site).iter().for_each(|advice| warn(format_args!("warning: {advice}")));
         Ok(site)
     }
 

@@ -4,7 +4,6 @@ use super::{FindingKind, Inquiry, above};
 use crate::model::{Cause, Figure};
 use crate::profile::{Op, Routing};
 use crate::results::Limit;
-use crate::results::pace::BUSY_THREAD;
 
 impl Inquiry<'_> {
     pub(super) fn about_the_load(&mut self) {
@@ -44,7 +43,7 @@ impl Inquiry<'_> {
             let of =
                 if summary.load.len() > 1 { format!(" for {}", pace.operations.join(", ")) } else { String::new() };
             let text = format!(
-                "The rate was not reached{of}: {:.1} of {target} operations a second. {why}",
+                "The rate was not reached{of}: {:.1} of {target:.1} operations a second. {why}",
                 pace.achieved_rate
             );
             self.note(FindingKind::RateNotReached, text, next_step);
@@ -54,7 +53,7 @@ impl Inquiry<'_> {
             .p99
             .filter(|lag| *lag > 5.0 && summary.total.response_ms.p99.is_some_and(|p99| *lag > 0.2 * p99));
         if summary.load.iter().any(|pace| pace.limit == Some(Limit::Loader)) {
-        } else if loader.busiest_thread > BUSY_THREAD {
+        } else if loader.is_busy() {
             let text = format!(
                 "A load thread was {:.0}% busy, so these figures partly measure the loader.",
                 100.0 * loader.busiest_thread

@@ -51,6 +51,22 @@ choice! {
     }
 }
 
+impl FindingKind {
+    pub fn spoils_a_comparison(self) -> bool {
+        matches!(
+            self,
+            Self::UnsafeCommit
+                | Self::LoaderBusy
+                | Self::NodesDown
+                | Self::OtherTraffic
+                | Self::MixedVariants
+                | Self::WeakenedVariant
+                | Self::BatchTooLarge
+                | Self::NotChecked
+        )
+    }
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
     pub kind: FindingKind,

@@ -1,7 +1,7 @@
 //! The tables of a summary, which the TUI shows too.
 
-use crate::model::{AttemptOutcome, NodeFacts};
-use crate::results::{OperationFigures, RunRecord, Summary};
+use crate::model::{AttemptOutcome, NodeFacts, StageKind};
+use crate::results::{OperationFigures, RunRecord, StageSummary, Summary};
 use crate::stats::Latency;
 use crate::view::document::Grid;
 use crate::view::format::{count, number, percent};
@@ -44,6 +44,20 @@ pub fn batches(record: &RunRecord, summary: &Summary) -> Grid {
             let rates = [figures.goodput, figures.rows_per_s.unwrap_or(0.0), figures.bytes_per_s.unwrap_or(0.0) / 1e3];
             grid.row([entry.name.clone(), shape].into_iter().chain(rates.map(number)));
         }
+    }
+    grid
+}
+
+pub fn stages(summary: &Summary) -> Grid {
+    let mut grid = Grid::new(1, ["stage", "seconds", "rate", "ops/s", "goodput", "p50 ms", "p99 ms", "recovery"]);
+    for StageSummary { stage, throughput, goodput, response_ms, recovery_s } in &summary.stages {
+        let figures =
+            [Some(stage.seconds), Some(stage.to), *throughput, *goodput, response_ms.p50, response_ms.p99].map(number);
+        let recovery = recovery_s
+            .map_or(if stage.kind == StageKind::Spike { "not by the end" } else { "" }.into(), |seconds| {
+                format!("{seconds:.0} s")
+            });
+        grid.row([stage.kind.to_string()].into_iter().chain(figures).chain([recovery]));
     }
     grid
 }

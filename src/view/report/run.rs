@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{check, grids, server};
+use anyhow::Result;
+
+use super::{charts, check, grids, server};
 use crate::model::TableFacts;
-use crate::results::{Pace, Reason, RunRecord, Summary};
+use crate::results::{Pace, Reason, RunRecord, Saved, Summary};
 use crate::view::document::{Document, Grid};
 use crate::view::format::{count, number, percent, seconds, tallied, with_unit};
 
@@ -15,6 +17,29 @@ pub fn document(record: &RunRecord, summary: &Summary) -> Document {
     check::add(&mut document, record, &summary.check.report);
     add_judgement(&mut document, summary);
     document
+}
+
+/// The same with the answer first, and with charts.
+pub fn page(saved: &Saved) -> Result<Document> {
+    let (record, summary) = (&saved.record, &saved.summary());
+    let (mut document, total) = (Document::titled(title(summary)), &summary.total);
+    let failed = summary.thresholds.iter().filter(|result| !result.passed).count();
+    let thresholds = if summary.thresholds.is_empty() {
+        String::new()
+    } else {
+        format!(" {failed} of {} thresholds failed.", summary.thresholds.len())
+    };
+    document.answer(format!("{} operations a second ended ok, {} of all. Response time was {} ms at p50 and {} ms at p99. The check is {}.{thresholds}",
+number(total.goodput), percent(total.ok, total.count), number(total.response_ms.p50), number(total.response_ms.p99), summary.check.verdict));
+    add_judgement(&mut document, summary);
+    document.heading("Charts");
+    charts::add(&mut document, saved, summary)?;
+    add_figures(&mut document, record, summary);
+    check::add(&mut document, record, &summary.check.report);
+    document.heading("Set-up");
+    add_set_up(&mut document, record, summary);
+    document.lines(serde_yaml::to_string(&record.profile)?.trim_end());
+    Ok(document)
 }
 
 pub fn title(summary: &Summary) -> String {
@@ -65,7 +90,8 @@ pub fn tables(record: &RunRecord) -> String {
 fn pace(pace: &Pace) -> String {
     match pace.target_rate {
         Some(rate) => format!(
-            "open loop at {rate}/s, reached {}/s, at most {} in flight",
+            "open loop at {}/s, reached {}/s, at most {} in flight",
+            number(rate),
             number(pace.achieved_rate),
             pace.concurrency
         ),
@@ -104,6 +130,7 @@ pub fn add_figures(document: &mut Document, record: &RunRecord, summary: &Summar
     document.grid(grids::operations(summary));
     document.grid(grids::response_time(summary));
     document.grid(grids::batches(record, summary));
+    document.grid(grids::stages(summary));
     for (label, counts) in [
         ("Errors", tallied(&total.errors)),
         ("Warnings", tallied(&total.warnings)),

@@ -19,11 +19,12 @@ pub fn render(frame: &mut Frame, area: Rect, scene: &Scene) {
     let (open, closed): (Vec<_>, Vec<_>) = record.groups.iter().partition(|group| group.rate.is_some());
     let in_flight =
         closed.iter().map(|group| group.concurrency).sum::<u32>().to_string() + if open.is_empty() { "" } else { "+" };
+    let due = record.target_rate_at((latest.start_s + latest.end_s) / 2.0);
     let target = match record.target_rate() {
-        Some(rate) => row("target/s", Some(rate), Some(rate), plain),
+        Some(rate) => row("target/s", due, Some(rate), plain),
         None => text("in flight", in_flight.clone(), in_flight).into(),
     };
-    let behind = record.target_rate().is_some_and(|rate| now.throughput < 0.9 * rate);
+    let behind = due.is_some_and(|rate| now.throughput < 0.9 * rate);
     let cpu = |cpu_s: f64, seconds: f64| (seconds > 0.0).then(|| 100.0 * cpu_s / seconds);
     let rows = vec![
         text("", "now".into(), "run".into()).bold().into(),

@@ -11,5 +11,12 @@ pub fn render(frame: &mut Frame, area: Rect, scene: &Scene) {
         Series { name: "throughput", style: scene.palette.accent(), value: |point| Some(point.throughput) },
         Series { name: "goodput", style: scene.palette.good(), value: |point| Some(point.goodput) },
     ];
-    chart(frame, area, scene, "Operations a second", &series, scene.snapshot.record.target_rate());
+    chart(
+        frame,
+        area,
+        scene,
+        "Operations a second",
+        &series,
+        scene.snapshot.record.target_rate_at(scene.snapshot.latest.start_s),
+    );
 }

@@ -1,0 +1,41 @@
+//! `lwt-stress compare`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::exit::Exit;
+use super::publish::{self, Format};
+use crate::results::{Comparison, Gate, Saved, check_free};
+use crate::view::report;
+
+#[derive(Args)]
+pub struct Command {
+    /// The run before
+    #[arg(value_name = "DIR_A")]
+    a: PathBuf,
+    /// The run after
+    #[arg(value_name = "DIR_B")]
+    b: PathBuf,
+    /// Exit with 3 on a clear change past this, as in 'p99 > +10%'
+    #[arg(long, value_name = "CHANGE")]
+    fail_on: Vec<Gate>,
+    /// Also write report.html and summary.json into this new folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn execute(command: &Command) -> Result<Exit> {
+    command.out.as_deref().map(check_free).transpose()?;
+    let comparison = Comparison::new(&Saved::open(&command.a)?, &Saved::open(&command.b)?, &command.fail_on)?;
+    let document = report::changes::comparison(&comparison);
+    publish::print(&document, command.format);
+    if let Some(folder) = &command.out {
+        std::fs::create_dir_all(folder)?;
+        publish::save_answer(folder, &document, &serde_json::to_value(&comparison)?)?;
+    }
+    Ok(if comparison.gates.iter().any(|(_, failed, _)| *failed) { Exit::ThresholdFailed } else { Exit::Done })
+}

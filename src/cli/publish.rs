@@ -1,0 +1,55 @@
+//! Prints a report, and leaves it in its folder as report.html.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use super::terminal::say;
+use crate::results::{Experiment, Saved};
+use crate::view::document::Document;
+use crate::view::{html, markdown, report, text};
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Markdown,
+}
+
+pub fn print(document: &Document, format: Format) {
+    say(match format {
+        Format::Text => text::render(document),
+        Format::Markdown => markdown::render(document),
+    });
+}
+
+fn write(folder: &Path, name: &str, content: String) -> Result<()> {
+    fs::write(folder.join(name), content).with_context(|| format!("cannot write {name} in {}", folder.display()))
+}
+
+pub fn save_run(saved: &Saved) -> Result<()> {
+    write(&saved.folder, "report.html", html::render(&report::run::page(saved)?))
+}
+
+pub fn save_answer(folder: &Path, document: &Document, answer: &serde_json::Value) -> Result<()> {
+    write(folder, "report.html", html::render(document))?;
+    write(folder, "summary.json", format!("{answer:#}\n"))
+}
+
+/// Prints the summary, and says where the rest is.
+pub fn run(saved: &Saved) -> Result<()> {
+    say("");
+    print(&report::run::document(&saved.record, &saved.summary()), Format::Text);
+    say(format_args!("\nResults: {}", saved.folder.display()));
+    save_run(saved)
+}
+
+pub fn experiment(experiment: &Experiment) -> Result<()> {
+    let (document, answer) = report::experiment::document(experiment)?;
+    say("");
+    print(&document, Format::Text);
+    say(format_args!("\nResults: {}", experiment.folder.display()));
+    save_answer(&experiment.folder, &document, &answer)
+}

@@ -1,0 +1,52 @@
+//! What only a lab may have done to it: a new purging mode, and the repairs that go with it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::Lab;
+use crate::model::{PaxosVariant, Purging};
+use crate::server::Request;
+
+pub(super) const STORAGE_SERVICE: &str = "org.apache.cassandra.db:type=StorageService";
+const REPAIR_LIMIT: Duration = Duration::from_secs(300);
+
+impl Lab {
+    pub fn set(&self, variant: Option<PaxosVariant>, purging: Option<Purging>) -> Result<()> {
+        for node in self.numbers().map(|number| self.jolokia(number)) {
+            variant.map_or(Ok(()), |variant| node.set_variant(variant))?;
+            if let Some(purging) = purging {
+                node.ask::<Value>(&Request::Write {
+                    mbean: STORAGE_SERVICE.into(),
+                    attribute: "PaxosStatePurging",
+                    value: purging.word().into(),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn repair_paxos(&self, keyspace: &str) -> Result<()> {
+        let call = |operation, arguments| Request::Exec { mbean: STORAGE_SERVICE.into(), operation, arguments };
+        for node in self.numbers().map(|number| self.jolokia(number)) {
+            let options = json!({"paxosOnly": "true", "repairPaxos": "true"});
+            let (repair, began) =
+                (node.ask::<u32>(&call("repairAsync", vec![keyspace.into(), options]))?, Instant::now());
+            loop {
+                let status = node
+                    .ask::<Option<Vec<String>>>(&call("getParentRepairStatus", vec![repair.into()]))?
+                    .unwrap_or_default();
+                match status.first().map(String::as_str) {
+                    _ if repair == 0 => bail!("{keyspace} has one replica a row, so there is nothing to repair"),
+                    Some("COMPLETED") => break,
+                    None | Some("IN_PROGRESS") if began.elapsed() < REPAIR_LIMIT => {
+                        std::thread::sleep(Duration::from_millis(200))
+                    }
+                    _ => bail!("the repair did not complete: {}", status.join(": ")),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! An experiment's folder: `experiment.json`, and a run's folder for each trial. Its answer is a fold over those.
+
+mod capacity;
+mod comparison;
+mod gauge;
+mod paired;
+mod record;
+mod sweep;
+
+pub use capacity::{CapacityAnswer, Judged, judge};
+pub use comparison::{Comparison, Gate};
+pub use gauge::{ChangeRow, Gauge};
+pub use paired::{PairedAnswer, PairedStage};
+pub use record::{Design, Experiment, ExperimentRecord, Role, Trial, TrialRecord};
+pub use sweep::{Series, SweepAnswer};

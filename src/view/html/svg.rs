@@ -1,0 +1,145 @@
+//! Charts as inline SVG.
+
+use html_escape::encode_quoted_attribute as escaped;
+
+use crate::stats::Change;
+use crate::view::document::Chart;
+use crate::view::format::count;
+
+const WIDTH: f64 = 460.0;
+const HEIGHT: f64 = 250.0;
+const RIGHT: f64 = WIDTH - 24.0;
+const BOTTOM: f64 = HEIGHT - 42.0;
+const TOP: f64 = 22.0;
+/// Okabe and Ito's, which stay apart for colour-blind readers.
+const COLOURS: [&str; 7] = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8c8c8c"];
+
+/// Maps values to positions, between round ends.
+struct Scale {
+    low: f64,
+    high: f64,
+    step: f64,
+    ends: (f64, f64),
+}
+
+impl Scale {
+    /// It always holds zero, so that heights compare.
+    fn new(values: impl Iterator<Item = f64>, ends: (f64, f64)) -> Self {
+        let (low, high) = values
+            .filter(|value| value.is_finite())
+            .fold((0.0, 0.0), |(low, high), value: f64| (value.min(low), value.max(high)));
+        let least = (high - low).max(0.005) / 5.0;
+        let power = 10_f64.powf(least.log10().floor());
+        let step =
+            [1.0, 2.0, 5.0].map(|times| times * power).into_iter().find(|step| *step >= least).unwrap_or(10.0 * power);
+        Self { low: (low / step).floor() * step, high: ((high / step).ceil() * step).max(step), step, ends }
+    }
+
+    fn at(&self, value: f64) -> f64 {
+        self.ends.0
+            + (self.ends.1 - self.ends.0) * (value.clamp(self.low, self.high) - self.low) / (self.high - self.low)
+    }
+
+    fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
+        let values = (0..=((self.high - self.low) / self.step).round() as u32)
+            .map(|index| self.low + f64::from(index) * self.step);
+        values.map(|value| {
+            (
+                self.at(value),
+                if value >= 1000.0 { count(value as u64) } else { ((value * 1e3).round() / 1e3 + 0.0).to_string() },
+            )
+        })
+    }
+}
+
+fn text(x: f64, y: f64, anchor: &str, text: &str) -> String {
+    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>", escaped(text))
+}
+
+fn line(style: &str, (x1, y1): (f64, f64), (x2, y2): (f64, f64)) -> String {
+    format!("<path {style} d=\"M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}\"/>")
+}
+
+fn dot(x: f64, y: f64, radius: f64, colour: &str) -> String {
+    format!("<circle cx=\"{x:.1}\" cy=\"{y:.1}\" r=\"{radius}\" fill=\"{colour}\"/>")
+}
+
+fn figure(title: &str, legend: &str, height: f64, svg: &str) -> String {
+    let title = escaped(title);
+    format!(
+        "<figure><figcaption><b>{title}</b>{legend}</figcaption><svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{title}\">{svg}</svg></figure>\n"
+    )
+}
+
+pub fn chart(chart: &Chart) -> String {
+    let (points, left) = (|| chart.series.iter().flat_map(|(_, points)| points), 58.0);
+    let (mut x, y) = (
+        Scale::new(points().map(|point| point.0), (left, RIGHT)),
+        Scale::new(points().map(|point| point.1), (BOTTOM, TOP)),
+    );
+    let mut ticks: Vec<_> = x.ticks().collect();
+    if !chart.categories.is_empty() {
+        (x.low, x.high) = (-0.5, chart.categories.len() as f64 - 0.5);
+        let shown = (0..).zip(&chart.categories).step_by(chart.categories.len().div_ceil(10));
+        ticks = shown
+            .map(|(place, name)| {
+                (x.at(f64::from(place)), name.chars().take(60 / chart.categories.len().min(10)).collect())
+            })
+            .collect();
+    }
+    let mut svg =
+        text(4.0, 12.0, "start", &chart.y_label) + &text((left + RIGHT) / 2.0, HEIGHT - 4.0, "middle", &chart.x_label);
+    svg.extend(y.ticks().map(|(at, label)| {
+        line("class=\"rule\"", (left, at), (RIGHT, at)) + &text(left - 6.0, at + 4.0, "end", &label)
+    }));
+    svg.extend(ticks.iter().map(|(at, label)| text(*at, BOTTOM + 18.0, "middle", label)));
+    for (row, (at, label)) in (0..3).cycle().zip(&chart.marks) {
+        let (at, anchor) = (x.at(*at), if x.at(*at) > WIDTH * 0.7 { "end" } else { "start" });
+        svg += &(line("class=\"mark\"", (at, TOP), (at, BOTTOM))
+            + &text(at, TOP + 12.0 + 14.0 * f64::from(row), anchor, &format!("\u{a0}{label}\u{a0}")));
+    }
+
+    let mut legend = String::new();
+    for ((name, points), colour) in chart.series.iter().zip(COLOURS.iter().cycle()) {
+        legend.extend(
+            (!name.is_empty())
+                .then(|| format!("<span><b style=\"color:{colour}\">&#9632;</b> {}</span>", escaped(name))),
+        );
+        let placed: Vec<_> = points.iter().map(|(across, up)| (x.at(*across), y.at(*up))).collect();
+        if chart.bars {
+            svg.extend(
+                placed
+                    .iter()
+                    .map(|(x, y)| line(&format!("stroke=\"{colour}\" stroke-width=\"36\""), (*x, BOTTOM), (*x, *y))),
+            );
+            continue;
+        }
+        let path: String = placed.iter().map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
+        svg += &format!(
+            "<polyline fill=\"none\" stroke=\"{colour}\" stroke-width=\"2\" stroke-linejoin=\"round\" points=\"{path}\"/>"
+        );
+        svg.extend(placed.iter().filter(|_| placed.len() <= 16).map(|(x, y)| dot(*x, *y, 3.0, colour)));
+    }
+    figure(&chart.title, &legend, HEIGHT, &svg)
+}
+
+/// One change a line. An interval that is far wider than the rest runs to the edge.
+pub fn intervals(title: &str, changes: &[(String, Change)]) -> String {
+    let reach = 3.0 * changes.iter().map(|(_, change)| change.estimate.abs()).fold(20.0, f64::max);
+    let bounds = changes.iter().flat_map(|(_, change)| change.interval.map_or([change.estimate; 2], Into::into));
+    let (x, bottom) =
+        (Scale::new(bounds.map(|bound| bound.clamp(-reach, reach)), (120.0, RIGHT)), 8.0 + 24.0 * changes.len() as f64);
+    let mut svg: String = x
+        .ticks()
+        .map(|(at, label)| line("class=\"rule\"", (at, 0.0), (at, bottom)) + &text(at, bottom + 16.0, "middle", &label))
+        .collect();
+    svg += &line("class=\"mark\"", (x.at(0.0), 0.0), (x.at(0.0), bottom));
+    for (row, (name, change)) in (0..).zip(changes) {
+        let (y, colour) = (16.0 + 24.0 * f64::from(row), if change.is_clear() { COLOURS[0] } else { COLOURS[6] });
+        svg.extend(change.interval.map(|(low, high)| {
+            line(&format!("stroke=\"{colour}\" stroke-width=\"3\""), (x.at(low), y), (x.at(high), y))
+        }));
+        svg += &(text(108.0, y + 4.0, "end", name) + &dot(x.at(change.estimate), y, 5.0, colour));
+    }
+    figure(title, "", bottom + 24.0, &svg)
+}
