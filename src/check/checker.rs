@@ -68,7 +68,11 @@ impl Checker {
 
     pub fn conclude(mut self) -> CheckReport {
         if self.report.enabled
-            && self.report.attempts_checked + self.report.batches_audited + self.report.counters_audited == 0
+            && self.report.attempts_checked
+                + self.report.batches_audited
+                + self.report.counters_audited
+                + self.report.groups_audited
+                == 0
         {
             self.report.doubts.insert(Doubt::NothingChecked);
         }

@@ -65,7 +65,7 @@ pub struct Up {
     /// The nodes of each data centre, 1 to 6 in all: 3, or 2,2
     #[arg(long, visible_alias = "nodes", default_value_t = LabShape::default().topology)]
     topology: Topology,
-    /// 4.1 or 5.0
+    /// 4.1, 5.0, or 6.0, which is a pre-release and has Accord on
     #[arg(long, value_name = "RELEASE", default_value_t = LabShape::default().cassandra)]
     cassandra: Release,
     /// Take the jars from an unpacked Cassandra distribution
@@ -173,7 +173,8 @@ fn inject(fault: Fault) -> Result<()> {
 }
 
 fn show(lab: &Lab) -> Result<()> {
-    say(format_args!("Cassandra {} ({})", lab.shape().cassandra, lab.shape().command()));
+    let early = if lab.shape().cassandra == Release::V6_0 { ", a pre-release" } else { "" };
+    say(format_args!("Cassandra {}{early} ({})", lab.shape().cassandra, lab.shape().command()));
     say(format_args!("{:<6}{:<19}{:<5}{:<9}{:<9}paxos_variant", "node", "address", "dc", "state", "pid"));
     for (number, (state, pid)) in lab.numbers().zip(lab.status()?.nodes) {
         let answers = matches!(state, NodeState::Running | NodeState::CutOff);

@@ -89,6 +89,15 @@ fn of_server(error: &DbError, message: &str, shape: Shape, runs_v2: bool) -> (Ca
     }
 }
 
+impl Failure {
+    /// For a write. Accord may recover a transaction after any error, so only a refusal proves anything.
+    pub fn on_accord(self) -> Self {
+        let refused =
+            matches!(self.cause, Cause::BatchTooLarge | Cause::Unauthorized | Cause::Refused | Cause::NoConnection);
+        if refused { self } else { Self { effect: Effect::Unknown, ..self } }
+    }
+}
+
 pub fn classify_warning(text: &str) -> Warning {
     if text.starts_with("Batch for") && text.contains("exceeding specified threshold") {
         Warning::BatchSize

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::{Connection, Rows};
 use crate::cql::Name;
-use crate::model::{NodeFacts, TableFacts};
+use crate::model::{NodeFacts, TableFacts, TransactionalMode};
 
 const SETTINGS: &str = "SELECT name, value FROM system_views.settings";
 const ANSWER_LIMIT: Duration = Duration::from_secs(5);
@@ -51,7 +51,10 @@ impl Connection {
                 sum("partitions_count", "system.size_estimates"),
                 sum("mebibytes", "system_views.disk_usage")
             );
-            TableFacts { name: table.to_string(), estimated_partitions, disk_mib }
+            // The mode shows only here, and not in `system_schema`.
+            let described = self.query(&format!("DESCRIBE TABLE {}", table.cql()), ()).await.ok();
+            let transactional_mode = described.and_then(|rows| mode_in(rows.get("create_statement")?));
+            TableFacts { name: table.to_string(), estimated_partitions, disk_mib, transactional_mode }
         };
         join_all(tables.iter().map(of_table)).await
     }
@@ -85,6 +88,12 @@ impl Connection {
             batch_size_fail_threshold: setting("batch_size_fail_threshold"),
             unlogged_batch_across_partitions_warn_threshold: setting("unlogged_batch_across_partitions_warn_threshold"),
             settings_refused,
+            accord_enabled: setting("accord.enabled").and_then(|word| word.parse().ok()),
         }
     }
+}
+
+fn mode_in(description: &str) -> Option<TransactionalMode> {
+    let option = description.lines().find_map(|line| line.trim().strip_prefix("AND transactional_mode = '"));
+    option.map_or(Some(TransactionalMode::Off), |rest| rest.split('\'').next()?.parse().ok())
 }

@@ -89,11 +89,7 @@ impl Connection {
     }
 
     pub(super) async fn register(&self, object: Object, name: &Name) -> Result<()> {
-        let register = TableDefinition {
-            name: REGISTER.into(),
-            columns: "object text, name text, id uuid, PRIMARY KEY (object, name)",
-            options: "",
-        };
+        let register = TableDefinition::plain(REGISTER, "object text, name text, id uuid, PRIMARY KEY (object, name)");
         self.ensure_tables(&name.keyspace, &[register]).await?;
         let id = self.objects(&name.keyspace).await?.get(&(object, name.name.clone())).and_then(|(id, _)| *id);
         let insert =

@@ -10,21 +10,27 @@ use super::Connection;
 use super::connection::innermost;
 use super::ownership::MARK;
 use crate::cql::{Name, Object, identifier};
-use crate::model::Level;
+use crate::model::{Level, TransactionalMode};
 use crate::profile::{Entry, Replication};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TableDefinition {
     pub name: String,
     pub columns: &'static str,
-    /// Further ones, each after AND.
-    pub options: &'static str,
+    pub mode: TransactionalMode,
 }
 
 impl TableDefinition {
+    /// One of the tool's own small tables.
+    pub fn plain(name: &str, columns: &'static str) -> Self {
+        Self { name: name.into(), columns, mode: TransactionalMode::Off }
+    }
+
     pub fn cql(&self, keyspace: &str) -> String {
         let name = qualified(keyspace, &self.name);
-        format!("CREATE TABLE IF NOT EXISTS {name} ({}) WITH comment = '{MARK}'{}", self.columns, self.options)
+        let mode =
+            if self.mode.is_accord() { format!(" AND transactional_mode = '{}'", self.mode) } else { String::new() };
+        format!("CREATE TABLE IF NOT EXISTS {name} ({}) WITH comment = '{MARK}'{mode}", self.columns)
     }
 }
 

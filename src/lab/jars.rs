@@ -33,6 +33,7 @@ impl Jars {
         let version = match release {
             Release::V4_1 => "4.1.10",
             Release::V5_0 => "5.0.9",
+            Release::V6_0 => "6.0-alpha2",
         };
         let lib = cached(&format!("cassandra-{version}"), |folder| {
             fs::write(folder.join("pom.xml"), include_str!("templates/pom.xml").replace("{version}", version))?;

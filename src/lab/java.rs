@@ -17,6 +17,7 @@ fn fitting(release: Release) -> &'static [u32] {
     match release {
         Release::V4_1 => &[11],
         Release::V5_0 => &[17, 11],
+        Release::V6_0 => &[17, 21],
     }
 }
 

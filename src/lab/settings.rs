@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::addresses::Addresses;
 use super::certificates::CA;
-use crate::model::{LabShape, PaxosVariant};
+use crate::model::{LabShape, PaxosVariant, Release};
 
 pub fn cassandra_yaml(shape: &LabShape, addresses: &Addresses, node: u8, variant: PaxosVariant) -> Value {
     let nodes = shape.topology.nodes();
@@ -37,6 +37,9 @@ pub fn cassandra_yaml(shape: &LabShape, addresses: &Addresses, node: u8, variant
     });
     if !shape.faults {
         settings["commitlog_sync_period"] = json!("10000ms");
+    }
+    if shape.cassandra == Release::V6_0 {
+        settings["accord"] = json!({"enabled": true});
     }
     if shape.secure {
         (settings["authenticator"], settings["authorizer"]) =

@@ -41,5 +41,8 @@ choice! {
         LostResets = "lost_resets",
         /// By how much the audited counters pass what the application meant to add.
         Overcounted = "overcounted",
+        /// Reads of a group of accounts beside the load, and how many of them showed a wrong total.
+        GroupReads = "group_reads",
+        DriftingReads = "drifting_reads",
     }
 }

@@ -11,6 +11,8 @@ choice! {
     Release, "a Cassandra release" {
         V4_1 = "4.1",
         V5_0 = "5.0",
+/// A pre-release, with Accord.
+V6_0 = "6.0",
     }
 }
 

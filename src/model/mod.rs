@@ -30,7 +30,7 @@ pub use identity::{RequestId, RunId};
 pub use interrupt::{Interrupt, Interrupted};
 pub use lab::{LabShape, Release, Topology};
 pub use level::{Level, SerialLevel};
-pub use node::{NodeFacts, PaxosVariant, Purging, TableFacts};
+pub use node::{NodeFacts, PaxosVariant, Purging, TableFacts, TransactionalMode};
 pub use outcome::{AttemptOutcome, Cause, Effect, OperationOutcome, Resolution, Warning};
 pub use scalar::from_scalar;
 pub(crate) use scalar::scalar;

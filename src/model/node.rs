@@ -30,6 +30,23 @@ impl PaxosVariant {
 }
 
 choice! {
+    /// A table's `transactional_mode`.
+    TransactionalMode, "a transactional mode" {
+        Off = "off",
+        /// Writes and serial reads go through Accord.
+        MixedReads = "mixed_reads",
+        /// Everything does.
+        Full = "full",
+    }
+}
+
+impl TransactionalMode {
+    pub fn is_accord(self) -> bool {
+        self != Self::Off
+    }
+}
+
+choice! {
     /// `paxos_state_purging`.
     Purging, "a purging mode" {
         Legacy = "legacy",
@@ -58,6 +75,9 @@ pub struct NodeFacts {
     pub unlogged_batch_across_partitions_warn_threshold: Option<String>,
     /// The role may not read `system_views.settings`.
     pub settings_refused: bool,
+    /// `None` before Cassandra 6.0, or if the settings are hidden.
+    #[serde(default)]
+    pub accord_enabled: Option<bool>,
 }
 
 /// A table under load, as the nodes estimate it. They look only now and then, and only at what is on disk.
@@ -68,4 +88,13 @@ pub struct TableFacts {
     pub estimated_partitions: Option<u64>,
     /// Over all replicas.
     pub disk_mib: Option<u64>,
+    /// `None` if the table could not be described.
+    #[serde(default)]
+    pub transactional_mode: Option<TransactionalMode>,
+}
+
+impl TableFacts {
+    pub fn on_accord(&self) -> bool {
+        self.transactional_mode.is_some_and(TransactionalMode::is_accord)
+    }
 }

@@ -33,6 +33,8 @@ choice! {
         PartialBatch = "partial_batch",
         TornBatch = "torn_batch",
         CounterOutOfRange = "counter_out_of_range",
+        TotalChanged = "total_changed",
+        NegativeBalance = "negative_balance",
     }
 }
 
@@ -56,6 +58,8 @@ impl AnomalyKind {
             Self::TornBatch => {
                 "one read showed some of the rows that a batch wrote to one partition, and not the others"
             }
+            Self::TotalChanged => "the balances of a group do not add up to what it was opened with",
+            Self::NegativeBalance => "an account is overdrawn",
             Self::CounterOutOfRange => "a counter is below the acknowledged sum, or above the attempted one",
         }
     }
@@ -139,6 +143,9 @@ pub struct CheckReport {
     /// The same for counter keys.
     pub counters: u64,
     pub counters_audited: u64,
+    /// And for groups of accounts.
+    pub groups: u64,
+    pub groups_audited: u64,
     /// Keys and batches with an anomaly, by its kind. Only a key's first counts.
     pub anomaly_counts: BTreeMap<AnomalyKind, u64>,
     /// The first few, with their evidence.
@@ -168,6 +175,8 @@ impl CheckReport {
         self.doubtful_batches_audited += audit.doubtful_batches_audited;
         self.counters += audit.counters;
         self.counters_audited += audit.counters_audited;
+        self.groups += audit.groups;
+        self.groups_audited += audit.groups_audited;
         self.doubts.extend(audit.doubts);
         for anomaly in audit.anomalies {
             self.keep(anomaly);

@@ -27,6 +27,7 @@ pub const BUILT_IN: &[BuiltIn] = built_in![
     "counters",
     "orders",
     "spike",
+    "transfers",
     "hazards/lost-update",
     "hazards/lost-update-twin",
     "hazards/two-owners",
@@ -51,4 +52,6 @@ pub const BUILT_IN: &[BuiltIn] = built_in![
     "hazards/lookup-singles-twin",
     "hazards/counter-retry",
     "hazards/counter-retry-twin",
+    "hazards/split-transfer",
+    "hazards/split-transfer-twin",
 ];

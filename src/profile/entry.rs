@@ -194,7 +194,7 @@ fn operation(
 ) -> Result<Operation, Mistake> {
     let owners: &[(&str, bool, &[Op])] = &[
         ("think", written.think.is_some(), &[Op::CasUpdate, Op::DeleteIf, Op::Lease, Op::ReadCheckWrite, Op::Cql]),
-        ("form", written.form.is_some(), &[Op::DeleteIf, Op::ReadCheckWrite, Op::Batch]),
+        ("form", written.form.is_some(), &[Op::DeleteIf, Op::ReadCheckWrite, Op::Batch, Op::Transfer]),
         ("kind", written.kind.is_some(), &[Op::Batch]),
         ("size", written.size.is_some(), &[Op::Batch]),
         ("partitions", written.partitions.is_some(), &[Op::Batch]),
@@ -258,6 +258,7 @@ fn operation(
         Op::SerialRead => Operation::Read { versioned: true },
         Op::Read => Operation::Read { versioned: false },
         Op::Write => Operation::Write,
+        Op::Transfer => Operation::Transfer { atomic: form(&[Form::Transaction, Form::Lwts])? == Form::Transaction },
         Op::Batch => {
             let form = form(&[Form::Rows, Form::Lookup])?;
             Operation::Batch(batch::resolve(written, form, place)?)

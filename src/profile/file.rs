@@ -12,7 +12,9 @@ use super::script::{OnRejection, StepSettings};
 use super::shorthand::Shorthand;
 use super::stages::StageSettings;
 use super::tables::{TableSettings, ValueSetting};
-use crate::model::{FaultKind, Level, PaxosVariant, Purging, Release, SerialLevel, Span, Threshold, Topology, choice};
+use crate::model::{
+    FaultKind, Level, PaxosVariant, Purging, Release, SerialLevel, Span, Threshold, Topology, TransactionalMode, choice,
+};
 
 /// Declares one mapping of a profile. Each key is optional, and no other is allowed.
 macro_rules! mapping {
@@ -75,6 +77,8 @@ with_settings! {
         replication: Replication,
         /// What follows WITH when the keyspace is created, in place of `replication`.
         keyspace_options: String,
+                /// Puts the built-in tables on Accord, which needs Cassandra 6.0. Default: off.
+        transactional_mode: TransactionalMode,
         /// Your own DDL, one statement an item. What exists is left as it is.
         schema: Vec<String>,
         /// Your own tables: their keys, their values, and the columns that make checking possible.
@@ -118,6 +122,7 @@ with_settings! {
         /// The time between a read and its write, or between a lease's steps. Default: 0.
         think: Span,
         /// For delete_if: exists or column. For read_check_write: update, claim or delete. For batch: rows or lookup.
+        /// For transfer: transaction or lwts.
         form: Form,
         /// For update_if_exists: the share of updates after which the row is missing. Default: 10%.
         missing: Share,
@@ -270,6 +275,7 @@ choice! {
         Write = "write",
         ReadCheckWrite = "read_check_write",
         Batch = "batch",
+        Transfer = "transfer",
         Cql = "cql",
     }
 }
@@ -322,6 +328,8 @@ choice! {
         Delete = "delete",
         Rows = "rows",
         Lookup = "lookup",
+        Transaction = "transaction",
+        Lwts = "lwts",
     }
 }
 

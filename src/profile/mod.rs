@@ -1,5 +1,6 @@
 //! YAML to a validated [`Plan`], with errors that point at the line.
 
+mod accord;
 mod batch;
 mod budget;
 mod built_in;

@@ -9,7 +9,7 @@ use super::file::{Arrivals, Form, Guard, Jitter, LabNeeds, OnUnknown, Op, Profil
 use super::script::{Script, Step};
 use super::tables::TablePlan;
 use crate::cql::{Definition, Name};
-use crate::model::{Fault, Level, Schedule, SerialLevel, Threshold};
+use crate::model::{Fault, Level, Schedule, SerialLevel, Threshold, TransactionalMode};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
@@ -18,6 +18,7 @@ pub struct Plan {
     pub name: String,
     pub keyspace: String,
     pub replication: Option<Replication>,
+    pub transactional_mode: TransactionalMode,
     pub seed: u64,
     pub warmup: Duration,
     pub length: Length,
@@ -40,7 +41,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn on_accord(&self) -> bool {
-        false
+        self.transactional_mode.is_accord()
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
@@ -171,6 +172,10 @@ pub enum Operation {
         clock_behind: Duration,
     },
     Batch(Batch),
+    /// One transaction if `atomic`, or else two LWTs.
+    Transfer {
+        atomic: bool,
+    },
     Cql(Script),
 }
 

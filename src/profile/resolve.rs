@@ -9,9 +9,9 @@ use super::file::{Arrivals, Load, Profile, Switch};
 use super::numbers::Count;
 use super::plan::{Check, Dataset, Entry, Length, Plan};
 use super::shorthand::Shorthand;
-use super::{entry, groups, schedule, stages, tables};
+use super::{accord, entry, groups, schedule, stages, tables};
 use crate::cql::fold_name;
-use crate::model::{Span, nearest};
+use crate::model::{Release, Span, TransactionalMode, nearest};
 
 const MOST_THREADS: u64 = 256;
 const LONGEST_RUN: Span = Span::seconds(30 * 86_400);
@@ -65,13 +65,19 @@ pub fn plan(mut profile: Profile, default_name: &str, folder: &Path) -> Result<P
             }
         }
     }
-    let (lab, faults) = schedule::resolve(&profile, length)?;
+    let transactional_mode = profile.transactional_mode.unwrap_or(TransactionalMode::Off);
+    accord::check(transactional_mode, &entries)?;
+    let (mut lab, faults) = schedule::resolve(&profile, length)?;
+    if transactional_mode.is_accord() {
+        lab.cassandra.get_or_insert(Release::V6_0);
+    }
     Ok(Plan {
         check: check(&profile)?,
         replication: profile.replication.clone(),
         profile,
         name,
         keyspace,
+        transactional_mode,
         seed,
         warmup,
         length,

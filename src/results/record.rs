@@ -83,6 +83,12 @@ pub struct ClusterRecord {
     pub tables: Vec<TableFacts>,
 }
 
+impl ClusterRecord {
+    pub fn on_accord(&self) -> bool {
+        self.tables.iter().any(TableFacts::on_accord)
+    }
+}
+
 choice! {
     Lack, "a column" {
         RequestColumn = "request_column",

@@ -94,6 +94,8 @@ impl ServerSummary {
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct ServerFigures {
+    /// The next two come from AccordWrite and AccordRead, and not from CASWrite and CASRead.
+    pub accord: bool,
     pub cas_write: Requests,
     pub cas_read: Requests,
     /// Of both, since v1 and v2 book a serial read's timeout in different places.
@@ -155,8 +157,10 @@ impl Requests {
 }
 
 impl ServerFigures {
-    fn new(tally: &ServerTally, backlog: Option<Backlog>, _record: &RunRecord) -> Self {
-        let (cas_write, cas_read) = (Requests::new(tally, Topic::CasWrite), Requests::new(tally, Topic::CasRead));
+    fn new(tally: &ServerTally, backlog: Option<Backlog>, record: &RunRecord) -> Self {
+        let accord = record.cluster.on_accord();
+        let scopes = if accord { [Topic::AccordWrite, Topic::AccordRead] } else { [Topic::CasWrite, Topic::CasRead] };
+        let [cas_write, cas_read] = scopes.map(|topic| Requests::new(tally, topic));
         let timed =
             |topic| (topic, Timed { count: tally.count(topic, Metric::Count), latency_ms: tally.latency(topic) });
         let batches = |topic| {
@@ -164,8 +168,9 @@ impl ServerFigures {
                 [50.0, 100.0].map(|rank| tally.percentile(topic, Metric::Count, rank));
             (topic, Batches { count: tally.count(topic, Metric::Count), partitions_p50, partitions_max })
         };
-        let retries = tally.buckets.get((Topic::CasWrite, Metric::Contended));
+        let retries = tally.buckets.get((scopes[0], Metric::Contended));
         Self {
+            accord,
             paxos_timeouts: cas_write.timeouts.zip(cas_read.timeouts).map(|(writes, reads)| writes + reads),
             cas_write,
             cas_read,

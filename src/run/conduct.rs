@@ -54,6 +54,9 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
     }
     let (runtime, run) = (runtime()?, RunId::from_bits(rand::random()));
     let Prepared { connection, mut mix, mut cluster } = runtime.block_on(prepare::prepare(plan, run, site))?;
+    if let Some(table) = cluster.tables.iter().find(|table| options.paxos_only && table.on_accord()) {
+        bail!("{} is on Accord, where Paxos's settings change nothing", table.name);
+    }
     runtime.block_on(check_populated(&mix, &connection))?;
     mix.full_history = options.history;
     let mix = Arc::new(mix);

@@ -114,7 +114,7 @@ impl LoadThread {
         };
         tokio::select! {
             closed = self.load_and_close(&worker, &feed, closing) => closed?,
-            never = worker.watch_batches() => never,
+            never = worker.watch() => never,
             never = shipping => never,
             never = resolving => never,
         }
@@ -139,7 +139,7 @@ impl LoadThread {
 
         if let Some(check) = self.mix.plan.check {
             let keys = self.bounded(check.audit + AUDIT_GRACE, worker.audit(&keys, check.audit));
-            let batches = self.bounded(2 * check.audit + BATCH_GRACE, worker.audit_batches(check.audit));
+            let batches = self.bounded(2 * check.audit + BATCH_GRACE, worker.audit_contents(check.audit));
             if tokio::join!(keys, batches) != (Some(()), Some(())) {
                 let doubt = if self.interrupt.is_urgent() { Doubt::NotAudited } else { Doubt::AuditFailed };
                 worker.doubt(doubt);

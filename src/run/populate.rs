@@ -90,11 +90,8 @@ pub fn populate(
             parts(&mix, &connection).next().is_some(),
             "no entry of this profile has rows that a dataset could fill"
         );
-        let table = TableDefinition {
-            name: PROGRESS.into(),
-            columns: "dataset text, part text, done bigint, PRIMARY KEY (dataset, part)",
-            options: "",
-        };
+        let table =
+            TableDefinition::plain(PROGRESS, "dataset text, part text, done bigint, PRIMARY KEY (dataset, part)");
         connection.ensure_tables(&mix.plan.keyspace, &[table]).await?;
         // Its clock never starts, so it books everything into one interval and its memory stays flat.
         let (mix, identity) = (Arc::new(mix), Identity { run, loader: 0, loaders: 1, thread: 0, threads: 1 });

@@ -56,9 +56,13 @@ pub async fn prepare(plan: Plan, run: RunId, site: &Site) -> Result<Prepared> {
             &replicas_of(&keyspace_of(entry))?,
         )?;
     }
+    let nodes = connection.node_facts().await;
+    if plan.on_accord() {
+        check_accord(&nodes)?;
+    }
     connection.ensure_tables(&plan.keyspace, &mix.tables()).await?;
 
-    let (keyspace, nodes) = (keyspace_of(&plan.entries[0]), connection.node_facts().await);
+    let keyspace = keyspace_of(&plan.entries[0]);
     let cluster = ClusterRecord {
         name: connection.cluster_name(),
         replication: replicas_of(&keyspace)?.to_string(),
@@ -68,8 +72,28 @@ pub async fn prepare(plan: Plan, run: RunId, site: &Site) -> Result<Prepared> {
         nodes,
         metrics_error: None,
     };
+    mix.on_accord = mix.plan.on_accord() || cluster.on_accord();
     mix.reads_ordered = all_promise(&mix.plan, &cluster.nodes, PaxosVariant::orders_reads);
     Ok(Prepared { connection, mix, cluster })
+}
+
+fn check_accord(nodes: &[NodeFacts]) -> Result<()> {
+    for node in nodes {
+        let Some(version) = &node.version else { continue };
+        let too_old =
+            version.split('.').next().and_then(|major| major.parse::<u32>().ok()).is_some_and(|major| major < 6);
+        ensure!(
+            !too_old,
+            "`transactional_mode` needs Accord, which comes with Cassandra 6.0, and {} runs {version}",
+            node.address
+        );
+        ensure!(
+            node.accord_enabled != Some(false),
+            "`transactional_mode` needs Accord, and {} has it off; set `accord: {{enabled: true}}` in cassandra.yaml",
+            node.address
+        );
+    }
+    Ok(())
 }
 
 pub fn create_schema(plan: Plan, site: &Site) -> Result<()> {

@@ -42,7 +42,12 @@ pub fn pair_in(rows: &Rows) -> Pair {
 }
 
 impl Context<'_> {
-    pub(super) async fn attempt(&self, attempt: Attempt<'_>) -> Answer {
+    pub(super) fn attempt(&self, attempt: Attempt<'_>) -> impl Future<Output = Answer> {
+        self.attempt_judged(attempt, Rows::applied)
+    }
+
+    /// `applied` reads the answer to a conditional write.
+    pub(super) async fn attempt_judged(&self, attempt: Attempt<'_>, applied: impl Fn(&Rows) -> Option<bool>) -> Answer {
         let Attempt { id, key, action, expected, request } = attempt;
         let start = Start { time: self.worker.now(), request: id, key, action, purpose: self.purpose, expected };
         let mut flight = Flight { context: self, start, node: None, warnings: Vec::new(), landed: false };
@@ -61,12 +66,16 @@ impl Context<'_> {
         match result {
             Ok(result) => {
                 flight.warnings.extend(result.warnings().map(classify_warning));
-                flight.answered(Rows::new(result))
+                flight.answered(Rows::new(result), applied)
             }
             Err(error) => {
                 let runs_v2 =
                     flight.node.and_then(|node| self.worker.nodes[node].paxos_variant).is_some_and(PaxosVariant::is_v2);
-                flight.failed(classify(&error, shape(action, request), runs_v2), &error)
+                let failure = classify(&error, shape(action, request), runs_v2);
+                flight.failed(
+                    if self.worker.mix.on_accord && action.writes() { failure.on_accord() } else { failure },
+                    &error,
+                )
             }
         }
     }
@@ -113,9 +122,9 @@ struct Flight<'a> {
 }
 
 impl Flight<'_> {
-    fn answered(&mut self, rows: Rows) -> Answer {
+    fn answered(&mut self, rows: Rows, applied: impl Fn(&Rows) -> Option<bool>) -> Answer {
         let (reply, answer) = match self.start.action.kind() {
-            AttemptKind::Cas => match rows.applied() {
+            AttemptKind::Cas => match applied(&rows) {
                 Some(true) => (Reply::Applied, Answer::Applied),
                 Some(false) => {
                     (self.context.pair_in(&rows).map_or(Reply::Refused, Reply::Rejected), Answer::Rejected(rows))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::cql::PairColumns;
 use crate::check::RowRules;
 use crate::cluster::{StatementSpec, TableDefinition, qualified};
-use crate::model::Level;
+use crate::model::{Level, TransactionalMode};
 use crate::profile::{Entry, Plan};
 
 /// A moment in 2001, so that whatever a run writes wins, also over a row that is populated again.
@@ -18,6 +18,7 @@ pub struct StatementId(pub(super) usize);
 pub struct Catalogue {
     keyspace: String,
     commit: Level,
+    mode: TransactionalMode,
     pub tables: Vec<TableDefinition>,
     pub statements: Vec<StatementSpec>,
     /// Set where the entry's rows hold a pair.
@@ -39,6 +40,7 @@ impl Catalogue {
             owns_rows: usize::from(entry.rows) == entry.index,
             populate: Vec::new(),
             commit: entry.commit,
+            mode: plan.transactional_mode,
             tables: Vec::new(),
             statements: Vec::new(),
             rules: None,
@@ -47,8 +49,10 @@ impl Catalogue {
 
     /// Returns the table's name for use in statements.
     pub(super) fn table(&mut self, name: &str, columns: &'static str) -> String {
-        self.tables.push(TableDefinition { name: name.to_owned(), columns, options: "" });
-        qualified(&self.keyspace, name)
+        let name = table_name(name, self.mode);
+        let qualified = qualified(&self.keyspace, &name);
+        self.tables.push(TableDefinition { name, columns, mode: self.mode });
+        qualified
     }
 
     pub(super) fn read(&mut self, label: &'static str, level: impl Into<Level>, cql: String) -> StatementId {
@@ -81,4 +85,9 @@ impl Catalogue {
 
 pub(super) fn using_ttl(ttl: Option<Duration>) -> String {
     ttl.map_or_else(String::new, |ttl| format!(" USING TTL {}", ttl.as_secs()))
+}
+
+/// Each mode has tables of its own, since changing a table's mode is a migration.
+pub(super) fn table_name(name: &str, mode: TransactionalMode) -> String {
+    if mode.is_accord() { format!("{name}_{mode}") } else { name.to_owned() }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 
-use super::batch::Batches;
 use super::mix::Workload;
 use super::{Context, Worker};
 use crate::model::{Doubt, Key, Purpose, nanos};
@@ -42,22 +41,30 @@ impl Worker {
         .await;
     }
 
-    /// Never returns.
-    pub async fn watch_batches<T>(&self) -> T {
-        join_all(self.batches().map(async |(batches, context)| batches.watch(&context).await)).await;
+    /// Reads batches and accounts beside the load. Never returns.
+    pub async fn watch<T>(&self) -> T {
+        join_all(self.checked().map(async |(workload, context)| match workload {
+            Workload::Batch(batches) => batches.watch(&context).await,
+            Workload::Transfer(transfer) => transfer.watch(&context).await,
+            _ => {}
+        }))
+        .await;
         std::future::pending().await
     }
 
-    pub async fn audit_batches(&self, budget: Duration) {
-        join_all(self.batches().map(async |(batches, context)| batches.audit(&context, budget).await)).await;
+    /// Audits the rows that hold no pair.
+    pub async fn audit_contents(&self, budget: Duration) {
+        join_all(self.checked().map(async |(workload, context)| match workload {
+            Workload::Batch(batches) => batches.audit(&context, budget).await,
+            Workload::Transfer(transfer) => transfer.audit(&context, budget).await,
+            _ => {}
+        }))
+        .await;
     }
 
-    fn batches(&self) -> impl Iterator<Item = (&Batches, Context<'_>)> {
+    fn checked(&self) -> impl Iterator<Item = (&Workload, Context<'_>)> {
         let workloads = self.mix.workloads.iter().enumerate().filter(|_| self.mix.plan.check.is_some());
-        workloads.filter_map(|(entry, workload)| match workload {
-            Workload::Batch(batches) => Some((batches, Context::new(self, entry, 0).apart(Purpose::Audit))),
-            _ => None,
-        })
+        workloads.map(|(entry, workload)| (workload, Context::new(self, entry, 0).apart(Purpose::Audit)))
     }
 
     pub fn doubt(&self, doubt: Doubt) {

@@ -19,6 +19,7 @@ use super::owners::Owners;
 use super::read::Read;
 use super::read_check_write::ReadCheckWrite;
 use super::register::Register;
+use super::transfer::Transfer;
 use super::unknowns::Unknown;
 use super::update_if_exists::UpdateIfExists;
 use super::write::Write;
@@ -45,6 +46,8 @@ pub struct Mix {
     pub rows: Vec<Option<RowRules>>,
     /// Whether every node is known to order its serial reads.
     pub reads_ordered: bool,
+    /// Some table is on Accord, so what follows from Paxos's protocol is not assumed.
+    pub on_accord: bool,
     /// Tell the checker of every attempt, for the history, and not only of those that it follows.
     pub full_history: bool,
 }
@@ -59,6 +62,7 @@ pub(super) enum Workload {
     Write(Write),
     ReadCheckWrite(ReadCheckWrite),
     Batch(Batches),
+    Transfer(Transfer),
     Cql(Cql),
 }
 
@@ -105,6 +109,7 @@ impl Mix {
             owners,
             rows,
             reads_ordered: false,
+            on_accord: false,
             full_history: false,
         })
     }
@@ -134,7 +139,7 @@ impl Mix {
 
     pub fn is_checkable(&self) -> bool {
         self.rows.iter().any(Option::is_some)
-            || self.workloads.iter().any(|workload| matches!(workload, Workload::Batch(_)))
+            || self.workloads.iter().any(|workload| matches!(workload, Workload::Batch(_) | Workload::Transfer(_)))
     }
 
     pub(super) fn is_followed(&self, rows: u16) -> bool {
@@ -165,6 +170,7 @@ impl Workload {
             Operation::DeleteIf { on_column } => Self::DeleteIf(DeleteIf::new(catalogue, entry, on_column)),
             Operation::Lease { renewals, resource } => Self::Lease(Lease::new(catalogue, entry, renewals, resource)),
             Operation::Read { versioned } => Self::Read(Read::new(catalogue, entry, versioned)),
+            Operation::Transfer { atomic } => Self::Transfer(Transfer::new(catalogue, entry, generations(), atomic)),
             Operation::Write => Self::Write(Write::new(catalogue, entry)),
             Operation::Batch(settings) => Self::Batch(Batches::new(catalogue, entry, settings)),
             Operation::ReadCheckWrite { form, clock_behind } => {
@@ -186,6 +192,7 @@ impl Workload {
             // Boxed, since their futures are by far the largest.
             Self::Cql(workload) => Box::pin(workload.operate(context)).await,
             Self::Batch(workload) => Box::pin(workload.operate(context)).await,
+            Self::Transfer(workload) => Box::pin(workload.operate(context)).await,
         }
     }
 
@@ -198,7 +205,7 @@ impl Workload {
             Self::ReadCheckWrite(workload) => Some(workload.register()),
             Self::Batch(workload) => workload.register(),
             Self::Cql(workload) => workload.register(),
-            Self::UpdateIfExists(_) | Self::Read(_) | Self::Write(_) => None,
+            Self::UpdateIfExists(_) | Self::Transfer(_) | Self::Read(_) | Self::Write(_) => None,
         }
     }
 
@@ -206,6 +213,8 @@ impl Workload {
         if let Some(register) = self.register() {
             register.settle(context, unknown).await;
         } else if let Self::UpdateIfExists(workload) = self {
+            workload.settle(context, unknown).await;
+        } else if let Self::Transfer(workload) = self {
             workload.settle(context, unknown).await;
         } else if let Self::Cql(workload) = self {
             workload.settle(context, unknown).await;

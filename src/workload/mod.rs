@@ -19,6 +19,7 @@ mod owners;
 mod read;
 mod read_check_write;
 mod register;
+mod transfer;
 mod unknowns;
 mod update_if_exists;
 mod worker;

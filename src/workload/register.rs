@@ -126,7 +126,7 @@ impl Register {
         let deadline = worker.now() + nanos(context.entry.timeout);
         let wanted = start.expected.next(start.request);
         // A node that has answered is done with the request, and an ordered read finishes or buries what it left.
-        let read_is_final = unknown.failure.cause.is_reply() && worker.mix.reads_ordered;
+        let read_is_final = unknown.failure.cause.is_reply() && worker.mix.reads_ordered && !worker.mix.on_accord;
         let mut fences = Vec::new();
 
         for _ in 0..SETTLING_ROUNDS {

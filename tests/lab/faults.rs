@@ -61,3 +61,22 @@ fn through_a_kill_logged_batches_are_whole_or_absent_and_others_stay_partial() {
         assert!(number(&summary["operations"][name], "figures.partial_batches") > 0.0);
     }
 }
+
+#[test]
+fn a_rolling_restart_to_v2_and_back_breaks_no_promise() {
+    let bench = lab();
+    bench.set_variant(PaxosVariant::V1);
+    let child =
+        bench.start("accounts --warmup 0 --duration 10m --rate 20 --set contention.keys=5 --set thresholds=[]", "out");
+    for variant in ["v2", "v1"] {
+        for node in 1..=3 {
+            bench.run(&format!("lab restart {node} --paxos-variant {variant}"), 0);
+        }
+    }
+    harness::signal(&child, rustix::process::Signal::INT);
+    harness::finish(child).expect(130);
+    let summary = harness::summary(&bench, "out");
+    assert_eq!(summary["check"]["verdict"], "valid");
+    assert_eq!(summary["faults"].as_array().unwrap().len(), 6);
+    println!("{} {}", summary["check"], summary["whole_run"]);
+}

@@ -10,6 +10,8 @@ mod proxy;
 #[allow(dead_code)]
 mod responder;
 
+mod accord;
+mod delayed;
 mod faults;
 mod lifecycle;
 mod one_node;

@@ -48,7 +48,9 @@ fn planted(kind: AnomalyKind) -> Option<(Vec<Attempt>, &'static [u64])> {
         AnomalyKind::IncompleteBatch
         | AnomalyKind::PartialBatch
         | AnomalyKind::TornBatch
-        | AnomalyKind::CounterOutOfRange => return None,
+        | AnomalyKind::CounterOutOfRange
+        | AnomalyKind::TotalChanged
+        | AnomalyKind::NegativeBalance => return None,
     })
 }
 

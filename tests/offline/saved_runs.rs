@@ -18,6 +18,16 @@ fn desk_with_run() -> Desk {
     desk
 }
 
+/// A later release may add figures, but none may change.
+fn assert_holds(again: &serde_json::Value, live: &serde_json::Value, path: &str) {
+    match live.as_object() {
+        Some(fields) => {
+            fields.iter().for_each(|(name, value)| assert_holds(&again[name], value, &format!("{path}.{name}")))
+        }
+        None => assert_eq!(again, live, "{path}"),
+    }
+}
+
 #[test]
 fn a_saved_run_gives_the_figures_that_it_gave_live() {
     let desk = desk_with_run();
@@ -25,7 +35,7 @@ fn a_saved_run_gives_the_figures_that_it_gave_live() {
     let live: serde_json::Value = serde_json::from_slice(&fs::read(fixture().join("summary.json")).unwrap()).unwrap();
     let again = desk.json("run/summary.json");
     for field in ["total", "operations", "cas", "whole_run", "check", "duration_s", "server"] {
-        assert_eq!(again[field], live[field], "{field}");
+        assert_holds(&again[field], &live[field], field);
     }
 }
 

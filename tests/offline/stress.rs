@@ -55,5 +55,5 @@ fn what_is_not_supported_is_named() {
     desk.run("user profile=wide.yaml -rat threads=2", 2).says("did you mean `-rate`?");
     desk.run("user profile=wide.yaml 'ops(raise-levl=1)' n=1", 2).says("did you mean `raise-level`?").says("FAILURE");
     desk.write("wide.yaml", WIDE.replace("cluster: fixed(8)", "cluster: gausian(1..8)"));
-    desk.run("validate wide.yaml", 2).says("wide.yaml:28:").says("did you mean `gaussian`?");
+    desk.run("validate wide.yaml", 2).says("wide.yaml:27:").says("did you mean `gaussian`?");
 }

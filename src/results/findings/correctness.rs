@@ -2,7 +2,7 @@
 
 use super::{FindingKind, Inquiry};
 use crate::model::{Cause, FaultKind, Figure, SerialLevel, Verdict};
-use crate::profile::{OnUnknown, Op};
+use crate::profile::{Form, OnUnknown, Op};
 use crate::results::record::Lack;
 
 impl Inquiry<'_> {
@@ -80,6 +80,15 @@ impl Inquiry<'_> {
                 FindingKind::ViolationCause,
                 "Several data centres used the same keys, and LOCAL_SERIAL orders operations only within one.",
                 "Use SERIAL, or give each key a home region.",
+            );
+        }
+        let split =
+            record.profile["mix"].as_array().into_iter().flatten().any(|entry| entry["form"] == Form::Lwts.word());
+        if split && suspects.iter().any(|entry| entry.op == Op::Transfer) {
+            self.note(
+                FindingKind::ViolationCause,
+                "Debit and credit were two LWTs. Each is linearizable, but no reader sees both at one moment.",
+                "Keep the accounts in one partition and use a conditional batch, or use one Accord transaction.",
             );
         }
         let node_died = summary.faults.iter().any(|timed| timed.fault.kind == FaultKind::Kill)

@@ -32,7 +32,8 @@ impl Inquiry<'_> {
         if let Some(server) = server {
             self.races_or_queue(server);
             self.backlog(server);
-            if server.complete {
+            // Accord's scopes also count plain writes.
+            if server.complete && !server.all.accord {
                 self.both_sides(server);
             }
         }

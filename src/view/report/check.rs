@@ -68,6 +68,7 @@ pub fn coverage(report: &CheckReport) -> String {
     for (audited, all, what) in [
         (report.batches_audited, report.batches, "batches"),
         (report.counters_audited, report.counters, "counter keys"),
+        (report.groups_audited, report.groups, "groups of accounts"),
     ] {
         if all > 0 {
             let sample = if audited < all { ", a sample" } else { "" };

@@ -58,12 +58,24 @@ pub fn cluster(record: &RunRecord) -> String {
     let nodes = &record.cluster.nodes;
     let all = |facts: BTreeSet<String>| grids::known(facts.into_iter().reduce(|a, b| format!("{a} and {b}")));
     format!(
-        "{} {}node{}, Cassandra {}, Paxos {}",
+        "{} {}node{}, Cassandra {}{}, {}",
         nodes.len(),
         if record.cluster.lab.is_some() { "lab " } else { "" },
         if nodes.len() == 1 { "" } else { "s" },
         all(nodes.iter().filter_map(|node| node.version.clone()).collect()),
-        all(nodes.iter().filter_map(|node| node.paxos_variant).map(|variant| variant.to_string()).collect()),
+        if nodes.iter().filter_map(|node| node.version.as_ref()).any(|version| version.contains('-')) {
+            " (a pre-release)"
+        } else {
+            ""
+        },
+        if record.cluster.on_accord() {
+            "Accord".into()
+        } else {
+            format!(
+                "Paxos {}",
+                all(nodes.iter().filter_map(|node| node.paxos_variant).map(|variant| variant.to_string()).collect())
+            )
+        },
     )
 }
 
@@ -71,8 +83,13 @@ pub fn cluster(record: &RunRecord) -> String {
 pub fn tables(record: &RunRecord) -> String {
     let size = |table: &TableFacts| {
         let partitions = table.estimated_partitions.map(|partitions| format!("about {} partitions", count(partitions)));
-        let known: Vec<_> =
-            partitions.into_iter().chain(table.disk_mib.map(|size| format!("{} MiB on disk", count(size)))).collect();
+        let mode =
+            table.transactional_mode.filter(|mode| mode.is_accord()).map(|mode| format!("transactional_mode {mode}"));
+        let known: Vec<_> = mode
+            .into_iter()
+            .chain(partitions)
+            .chain(table.disk_mib.map(|size| format!("{} MiB on disk", count(size))))
+            .collect();
         format!("{} ({})", table.name, if known.is_empty() { "no estimate".into() } else { known.join(", ") })
     };
     let dataset = record

@@ -9,6 +9,10 @@ fn counted(value: Option<u64>) -> String {
     value.map_or_else(|| "-".into(), count)
 }
 
+fn scopes(server: &ServerSummary) -> [&'static str; 2] {
+    if server.all.accord { ["server AccordWrite", "server AccordRead"] } else { ["server CASWrite", "server CASRead"] }
+}
+
 pub fn add(document: &mut Document, summary: &Summary) {
     let Some(server) = &summary.server else { return };
     document.heading(if server.complete { "Server" } else { "Server (with gaps)" });
@@ -24,7 +28,8 @@ pub fn both_sides(summary: &Summary, server: &ServerSummary) -> Grid {
         let sent = count(cas.attempts + summary.total.settling.fences);
         grid.row(["client CASWrite", &sent, "", &count(cas.rejected), "", &count(cas.timeouts), ""].map(str::to_owned));
     }
-    for (name, requests) in [("server CASWrite", writes), ("server CASRead", reads)] {
+    let [write_scope, read_scope] = scopes(server);
+    for (name, requests) in [(write_scope, writes), (read_scope, reads)] {
         if let Some(all @ 1..) = requests.count {
             let contended = requests.contended.map_or_else(|| "-".into(), |contended| percent(contended, all));
             let rest =
@@ -37,10 +42,11 @@ pub fn both_sides(summary: &Summary, server: &ServerSummary) -> Grid {
 
 pub fn latencies(summary: &Summary, server: &ServerSummary) -> Grid {
     let (mut grid, all) = (Grid::new(1, ["latency, ms"].into_iter().chain(LATENCY)), &server.all);
+    let [write_scope, read_scope] = scopes(server);
     let requests = [
         ("client CASWrite", &summary.cas.latency_ms),
-        ("server CASWrite", &all.cas_write.latency_ms),
-        ("server CASRead", &all.cas_read.latency_ms),
+        (write_scope, &all.cas_write.latency_ms),
+        (read_scope, &all.cas_read.latency_ms),
         ("server Write", &all.write.latency_ms),
     ];
     let phases = all.phases.iter().map(|(phase, timed)| (format!("replica {phase}"), &timed.latency_ms));
@@ -53,7 +59,7 @@ pub fn latencies(summary: &Summary, server: &ServerSummary) -> Grid {
 }
 
 pub fn nodes(summary: &Summary, server: &ServerSummary) -> Grid {
-    let mut grid = Grid::new(1, ["node", "CASWrite", "mean ms", "p99 ms", "contended", "timeouts", "GC ms"]);
+    let mut grid = Grid::new(1, ["node", "writes", "mean ms", "p99 ms", "contended", "timeouts", "GC ms"]);
     for (node, figures) in summary.cluster.nodes.iter().zip(&server.nodes) {
         let figures = figures.clone().unwrap_or_default();
         let (writes, times) = (&figures.cas_write, figures.cas_write.latency_ms);

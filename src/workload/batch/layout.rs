@@ -8,6 +8,7 @@ use rand_distr::{StandardNormal, Zipf};
 use crate::model::Key;
 use crate::profile::{Batch, Size, SizeDistribution};
 use crate::workload::Context;
+use crate::workload::catalogue::table_name;
 
 /// Draws for each partition, in search of one on the same replica, before any will do.
 const DRAWS: usize = 200;
@@ -27,10 +28,11 @@ pub fn draw_size(Size { min, max, distribution }: Size, random: &mut impl Rng) -
 
 /// The batch's rows, and its distinct keys. Row N goes to key N, counted round and round.
 pub fn draw(context: &Context, settings: &Batch, table: &str) -> (u32, Box<[u32]>) {
+    let table = table_name(table, context.worker.mix.plan.transactional_mode);
     let size = draw_size(settings.size, &mut *context.worker.random.borrow_mut());
     let count = size.min(settings.partitions) as usize;
     let replica = |key: Key| {
-        context.worker.connection.primary_replica(&context.worker.mix.plan.keyspace, table, context.partition(key))
+        context.worker.connection.primary_replica(&context.worker.mix.plan.keyspace, &table, context.partition(key))
     };
     let first = context.choose_key();
     let wanted = settings.group_by_replica.then(|| replica(first));

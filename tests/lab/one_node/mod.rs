@@ -1,6 +1,7 @@
 //! One node: pacing, and every way in which a run can end.
 
 mod endings;
+mod experiments;
 mod files;
 mod own_tables;
 mod pacing;

@@ -1,0 +1,32 @@
+//! What a profile may ask of tables on Accord, and what needs them.
+
+use super::batch::BatchKind;
+use super::error::{Mistake, Place};
+use super::plan::{Entry, Operation};
+use crate::model::{Level, TransactionalMode};
+
+pub fn check(mode: TransactionalMode, entries: &[Entry]) -> Result<(), Mistake> {
+    for entry in entries {
+        let place = Place::top("mix").index(entry.index);
+        match &entry.operation {
+            Operation::Transfer { atomic: true } if !mode.is_accord() => {
+                return Err(place
+                    .mistake("`transfer` is a transaction, which needs `transactional_mode: full` or `mixed_reads`"));
+            }
+            _ if !mode.is_accord() => continue,
+            Operation::Batch(batch) if batch.kind == BatchKind::Counter => {
+                return Err(place.mistake("Accord has no counters; use `transactional_mode: off`"));
+            }
+            _ => {}
+        }
+        let allowed =
+            |level: &Level| matches!(level, Level::Any | Level::One | Level::Quorum | Level::Serial | Level::All);
+        let plain_read = (mode == TransactionalMode::Full || entry.read.is_serial()).then_some(entry.read);
+        if let Some(level) =
+            [entry.serial.into(), entry.commit].into_iter().chain(plain_read).find(|level| !allowed(level))
+        {
+            return Err(place.mistake(format!("Accord refuses {level}; it takes ANY, ONE, QUORUM, SERIAL and ALL")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! Cassandra 6.0, with tables on Paxos and on Accord.
+
+use lwt_stress::model::PaxosVariant;
+
+use crate::command::number;
+use crate::delayed::round_trips;
+use crate::harness::{self, Bench, finish, summary};
+
+fn lab() -> Bench {
+    harness::lab("--topology 3 --cassandra 6.0 --delay 40ms")
+}
+
+#[test]
+fn a_conditional_write_takes_four_three_and_one_round_trips() {
+    let bench = lab();
+    for (variant, mode, expected) in
+        [(PaxosVariant::V1, "off", 4.0), (PaxosVariant::V2, "off", 3.0), (PaxosVariant::V1, "full", 1.0)]
+    {
+        bench.set_variant(variant);
+        let [trips, _] = round_trips(&bench, &format!("--set transactional_mode={mode}"));
+        assert!((trips - expected).abs() < 0.5, "{variant}, {mode}: {trips}");
+    }
+}
+
+#[test]
+fn contended_updates_are_valid_in_both_modes_and_counted_by_accord() {
+    let bench = lab();
+    bench.write(
+        "update.yaml",
+        "contention: {keys: 2}\nload: {concurrency: 4, warmup: 0, duration: 4s}\nmix: [{op: cas_update}]",
+    );
+    for mode in ["full", "mixed_reads"] {
+        let summary = bench.measure(&format!("update.yaml --set transactional_mode={mode}"), 0);
+        assert_eq!(summary["check"]["verdict"], "valid");
+        assert!(number(&summary, "cas.rejected") > 0.0);
+        assert_eq!(bench.versions(&format!("registers_{mode}"), &summary), number(&summary, "whole_run.took_effect"));
+        assert_eq!(summary["cluster"]["tables"][0]["transactional_mode"], mode);
+        assert!(
+            summary["server"]["accord"] == true
+                && number(&summary, "server.cas_write.count") >= number(&summary, "cas.applied")
+        );
+    }
+    bench.run("ab update.yaml --set transactional_mode=full --vary paxos_variant=v1,v2", 2).says("change nothing");
+}
+
+#[test]
+fn transfers_keep_their_total_also_when_every_reply_is_late() {
+    let bench = lab();
+    let summary = bench.measure("transfers --warmup 0 --duration 5s --set contention.keys=2", 0);
+    assert_eq!(summary["check"]["verdict"], "valid");
+    assert!(number(&summary, "total.ok") > 10.0 && number(&summary, "total.figures.group_reads") > 0.0);
+    assert_eq!(number(&summary, "check.groups_audited"), 2.0);
+    assert_eq!(receipts(&bench, &summary), number(&summary, "whole_run.took_effect"));
+
+    let slow = number(&summary, "cas.latency_ms.p50").ceil();
+    let summary =
+        bench.measure(&format!("transfers --warmup 0 --duration 4s --set contention.keys=2 --set timeout={slow}ms"), 0);
+    assert_ne!(summary["check"]["verdict"], "violated");
+    assert!(number(&summary, "cas.resolved_applied") > 0.0);
+    let unaccounted = receipts(&bench, &summary) - number(&summary, "whole_run.took_effect");
+    assert!((0.0..=number(&summary, "whole_run.unresolved")).contains(&unaccounted), "{unaccounted}");
+}
+
+fn receipts(bench: &Bench, summary: &serde_json::Value) -> f64 {
+    let rows = bench.query("SELECT writer FROM lwt_stress.balances_full");
+    let run = summary["run_id"].as_str().unwrap();
+    rows.column::<uuid::Uuid>("writer").flatten().filter(|writer| writer.simple().to_string().starts_with(run)).count()
+        as f64
+}
+
+#[test]
+fn a_balance_that_is_changed_from_outside_is_a_violation() {
+    let bench = lab();
+    let child = bench.start("transfers --warmup 1s --duration 4s --concurrency 2 --set contention.keys=1", "out");
+    let run = bench.json("out/run.json")["run_id"].as_str().unwrap().parse::<lwt_stress::model::RunId>().unwrap();
+    let (key, row) = (run.uuid(0, 0), uuid::Uuid::nil());
+    bench.query(&format!("UPDATE lwt_stress.balances_full SET balance = 9000 WHERE key = {key} AND request = {row}"));
+    finish(child).expect(4).says("total_changed");
+    assert_eq!(summary(&bench, "out")["check"]["verdict"], "violated");
+}
+
+#[test]
+fn a_users_transaction_runs_and_their_tables_mode_is_recorded() {
+    let bench = lab();
+    bench.write(
+        "own.yaml",
+        "keyspace: own\nload: {concurrency: 2, warmup: 0, operations: 10}\ncontention: {keys: 1}\n\
+         schema: [\"CREATE TABLE stock (id int PRIMARY KEY, amount int) WITH transactional_mode = 'full'\"]\n\
+         mix: [{op: cql, cql: 'BEGIN TRANSACTION LET item = (SELECT amount FROM stock WHERE id = ?); SELECT item.amount; \
+         IF item IS NULL THEN UPDATE stock SET amount = ? WHERE id = ?; END IF COMMIT TRANSACTION'}]",
+    );
+    let summary = bench.measure("own.yaml", 0);
+    assert_eq!(number(&summary, "total.ok"), 10.0);
+    assert_eq!(summary["cluster"]["tables"][0]["transactional_mode"], "full");
+    assert_eq!(bench.query("SELECT id FROM own.stock").count(), 1);
+    bench.run("ab own.yaml --vary paxos_variant=v1,v2", 1).says("own.stock is on Accord");
+}

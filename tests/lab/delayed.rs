@@ -1,0 +1,82 @@
+//! Round trips, counted in the time of a plain QUORUM write, and the experiments that find them.
+
+use lwt_stress::model::PaxosVariant;
+use rustix::process::Signal;
+
+use crate::command::number;
+use crate::harness::{self, Bench, finish, has_measured, signal, wait_for};
+
+const CLAIM: &str = "contention: none\ncheck: {audit: 100ms}\nload: {concurrency: 2, warmup: 500ms, duration: 1500ms}\nmix: [{op: claim}]";
+
+fn lab() -> Bench {
+    let bench = harness::lab("--topology 3 --delay 40ms");
+    bench.set_variant(PaxosVariant::V1);
+    bench.write("claim.yaml", CLAIM);
+    bench
+}
+
+/// Of an uncontended conditional write, and of a serial read.
+pub fn round_trips(bench: &Bench, flags: &str) -> [f64; 2] {
+    bench.write(
+        "trips.yaml",
+        "contention: none\ncheck: {audit: 100ms}\nload: {warmup: 2s, duration: 4s}\n\
+         mix: [{op: claim, concurrency: 1}, {op: serial_read, concurrency: 1}, {op: write, concurrency: 1}]",
+    );
+    let summary = bench.measure(&format!("trips.yaml {flags}"), 0);
+    let median = |entry| number(&summary, &format!("operations.{entry}.response_ms.p50"));
+    let trips = ["claim", "serial_read"].map(|entry| median(entry) / median("write"));
+    println!("round trips: {trips:.2?} of {} ms", median("write"));
+    trips
+}
+
+#[test]
+fn each_variant_takes_its_round_trips() {
+    let bench = lab();
+    for (variant, expected) in [(PaxosVariant::V1, [4.0, 3.0]), (PaxosVariant::V2, [3.0, 1.0])] {
+        bench.set_variant(variant);
+        let trips = round_trips(&bench, "");
+        assert!(
+            trips.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.3),
+            "{variant}: {trips:?}"
+        );
+    }
+}
+
+#[test]
+fn ab_finds_the_saved_round_trip_over_jmx_and_restores_the_variant() {
+    let bench = lab();
+    let command = format!(
+        "ab claim.yaml --vary paxos_variant=v1,v2 --rounds 4 --no-paced-rounds --figure p50 {}",
+        bench.reach("jmx")
+    );
+    bench.run(&command, 2).says("--allow-server-changes");
+    let finished = bench.run(&format!("{command} --allow-server-changes --out ab"), 0);
+    println!("{}", finished.stdout);
+    let change = &bench.json("ab/summary.json")["answer"][0]["primary"];
+    assert!((0.68..0.82).contains(&(number(change, "to") / number(change, "from"))), "{change}");
+    assert!(!finished.stdout.contains("No clear difference"));
+    assert_eq!(variant_of_nodes(&bench), "v1");
+    assert!(bench.read("ab/report.html").contains("<svg"));
+}
+
+fn variant_of_nodes(bench: &Bench) -> String {
+    bench.query("SELECT value FROM system_views.settings WHERE name = 'paxos_variant'").get("value").unwrap()
+}
+
+#[test]
+fn after_a_killed_experiment_the_next_says_what_to_restore() {
+    let bench = lab();
+    let reach = bench.reach("jolokia");
+    let command = format!("ab claim.yaml --duration 30s --vary paxos_variant=v2,v1 --allow-server-changes {reach}");
+    let child = bench.command(&format!("{command} --out killed")).spawn().unwrap();
+    wait_for("the first trial", || {
+        let mut trials = bench.path("killed").read_dir().into_iter().flatten().flatten();
+        trials.any(|trial| has_measured(&bench, &trial.path().to_string_lossy()))
+    });
+    signal(&child, Signal::KILL);
+    finish(child);
+    assert_eq!(variant_of_nodes(&bench), "v2");
+    bench.run(&command, 1).says("restore");
+    bench.run(&format!("restore {reach}"), 0);
+    assert_eq!(variant_of_nodes(&bench), "v1");
+}

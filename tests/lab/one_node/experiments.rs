@@ -1,0 +1,98 @@
+//! Searches, sweeps, comparisons and stages.
+
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use super::lab;
+use crate::command::number;
+use crate::harness::{finish, signal, wait_for};
+use crate::responder::{Responder, Service};
+
+const CLAIMS: &str =
+    "name: '=1+1 <script>'\ncontention: none\ncheck: off\nload: {warmup: 200ms, duration: 1s}\nmix: [{op: claim}]";
+
+#[test]
+fn capacity_lands_on_a_known_limit() {
+    let bench = lab();
+    bench.write("claims.yaml", CLAIMS);
+    // Eight slots of 20 ms serve 400 a second.
+    let responder = Responder::start(bench.lab.cql_address(1), Service::Slots(8, Duration::from_millis(20))).unwrap();
+    let command = format!(
+        "capacity claims.yaml --nodes {} --rate 150 --duration 2s --confirm 4s --slo 'p95 < 150ms' --target 200 --out out",
+        responder.address
+    );
+    println!("{}", bench.run(&command, 0).stdout);
+    let answer = &bench.json("out/summary.json")["answer"];
+    assert!((360.0..=440.0).contains(&number(answer, "rate")) && answer["lower_bound"] == false, "{answer}");
+    assert!(!bench.read("out/report.html").contains("<script>"));
+}
+
+#[test]
+fn an_interrupted_sweep_goes_on_where_it_stopped() {
+    let bench = lab();
+    bench.write("claims.yaml", CLAIMS);
+    let sweep = "sweep claims.yaml --vary concurrency=1,2 --vary contention=none,high --out out";
+    let child = bench.command(sweep).spawn().unwrap();
+    let finished = || {
+        bench
+            .path("out")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|trial| trial.path().join("run.json").exists())
+            .count()
+    };
+    wait_for("the third trial", || finished() >= 3);
+    signal(&child, Signal::INT);
+    finish(child).expect(130);
+    println!("{}", bench.run(&format!("{sweep} --resume"), 0).stdout);
+    assert_eq!(bench.json("out/summary.json")["complete"], true);
+    assert!(finished() <= 7, "finished trials ran again");
+    bench.run("report out --format markdown", 0).says("| concurrency");
+}
+
+#[test]
+fn compare_names_what_differed_and_gates_on_a_change() {
+    let bench = lab();
+    bench.write("claims.yaml", CLAIMS);
+    for (out, millis, concurrency) in [("fast", 10, 2), ("slow", 30, 3)] {
+        let responder =
+            Responder::start(bench.lab.cql_address(1), Service::Slots(8, Duration::from_millis(millis))).unwrap();
+        bench.run(&format!("run claims.yaml --nodes {} --concurrency {concurrency} --duration 3s --set load.interval=250ms --out {out}", responder.address), 0);
+    }
+    println!("{}", bench.run("compare fast slow --fail-on 'p50 > +10%'", 3).says("load.concurrency").stdout);
+    bench.run("compare slow fast --fail-on 'p50 > +10%'", 0);
+}
+
+#[test]
+fn a_spike_past_the_limit_takes_time_to_recover_from() {
+    let bench = lab();
+    let responder = Responder::start(bench.lab.cql_address(1), Service::Slots(2, Duration::from_millis(20))).unwrap();
+    bench.write("spike.yaml", "contention: none\ncheck: off\nmix: [{op: claim}]\nload:\n  warmup: 0\n  interval: 250ms\n  stages: [{hold: 2s, rate: 50}, {spike: 1s, rate: 200}, {hold: 5s}]");
+    let summary = bench.measure(&format!("spike.yaml --nodes {}", responder.address), 0);
+    // 100 are left over, and drain at 50 a second.
+    assert!((1.5..3.5).contains(&number(&summary, "stages.1.recovery_s")), "{}", summary["stages"]);
+}
+
+#[test]
+fn one_owner_ends_rejections_and_shards_spread_a_key() {
+    let bench = lab();
+    bench.write(
+        "hot.yaml",
+        "contention: {keys: 1}\nload: {concurrency: 8, warmup: 0, duration: 2s}\nmix: [{op: cas_update}]",
+    );
+    let rejected = |flags| number(&bench.measure(&format!("hot.yaml {flags}"), 0), "cas.rejected");
+    assert!(rejected("") > 0.0);
+    assert_eq!(rejected("--set one_owner=true"), 0.0);
+    assert_eq!(number(&bench.measure("hot.yaml --set shards=4", 0), "check.keys"), 4.0);
+}
+
+#[test]
+fn a_cluster_without_accord_says_so() {
+    let bench = lab();
+    bench.run(&format!("run transfers --nodes {}", bench.lab.cql_address(1)), 1).says("comes with Cassandra 6.0");
+    let summary = bench.measure("hazards/split-transfer --duration 3s", 4);
+    assert!(number(&summary, "total.figures.drifting_reads") > 0.0);
+}
