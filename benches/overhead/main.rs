@@ -7,11 +7,13 @@ mod bare;
 #[allow(dead_code)]
 mod responder;
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use lwt_stress::lab::Lab;
+use lwt_stress::results::Saved;
 use responder::{Responder, Service};
 use wait4::Wait4;
 
@@ -59,7 +61,28 @@ fn compare(lab: &Lab) -> Result<()> {
     ]);
     bare.args(["bare", &node]);
     // Ours first, since it creates the table.
-    let mut loaders = [("lwt-stress", ours, Vec::new()), ("bare loop", bare, Vec::new())];
+    let mut loaders = vec![("lwt-stress", ours, Vec::new()), ("bare loop", bare, Vec::new())];
+    if Command::new("latte").arg("--version").output().is_ok() {
+        std::fs::write(folder.path().join("claim.rn"), include_str!("claim.rn"))?;
+        let mut latte = Command::new("latte");
+        latte.args([
+            "run",
+            "claim.rn",
+            &node,
+            "-q",
+            "-t",
+            "1",
+            "-w",
+            "0",
+            "-d",
+            &format!("{SECONDS}s"),
+            "-p",
+            &IN_FLIGHT.to_string(),
+        ]);
+        loaders.push(("latte", latte, Vec::new()));
+    } else {
+        println!("latte is left out: `cargo install latte-cli` brings it");
+    }
     for _ in 0..ROUNDS {
         for (name, command, rounds) in &mut loaders {
             let used =
@@ -74,6 +97,34 @@ fn compare(lab: &Lab) -> Result<()> {
         let ratios = loaders[0].2.iter().zip(rounds).map(|(ours, theirs)| ours.0 / theirs.0);
         let [cpu, memory] = [median(rounds.iter().map(|round| round.0)), median(rounds.iter().map(|round| round.1))];
         println!("{name:<12}{cpu:>12.2}{memory:>10.1}{:>22.2}", median(ratios));
+    }
+    growth(&node, folder.path(), lab)
+}
+
+/// One run each: punctuality, and memory as the job grows.
+fn growth(node: &str, folder: &Path, lab: &Lab) -> Result<()> {
+    pin_to(0)?;
+    let failing = Responder::start(lab.cql_address(1), Service::Failing)?.address.to_string();
+    pin_to(1)?;
+    println!("\n{:<24}{:>12}{:>10}{:>14}{:>12}", "one run", "ops/s", "peak MB", "% of a core", "lag p50 µs");
+    for (name, node, flags) in [
+        ("5,000 a second", node, "--duration=4s --rate=5000"),
+        ("2 s", node, "--duration=2s --concurrency=128"),
+        ("20 s", node, "--duration=20s --concurrency=128"),
+        ("100 million keys", node, "--duration=2s --concurrency=128 --set=contention.keys=100000000"),
+        ("10,000 in flight", node, "--duration=2s --concurrency=10000"),
+        ("all fail, 3 s", &failing, "--duration=3s --concurrency=128 --set=on_unknown=defer"),
+        ("all fail, 12 s", &failing, "--duration=12s --concurrency=128 --set=on_unknown=defer"),
+    ] {
+        let out = tempfile::tempdir_in(folder)?;
+        let mut command = Command::new(BINARY);
+        command.args(["run", "claim.yaml", "--nodes", node, "--out"]).arg(out.path()).args(flags.split(' '));
+        let used = command.current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
+        ensure!(used.status.success(), "`{name}` ended with {}", used.status);
+        let summary = Saved::open(out.path())?.summary();
+        let (rate, memory) = (summary.load[0].achieved_rate, used.rusage.maxrss as f64 / 1e6);
+        let (cpu, lag) = (100.0 * summary.loader.busiest_thread, 1e3 * summary.loader.lag_ms.p50.unwrap_or_default());
+        println!("{name:<24}{rate:>12.0}{memory:>10.1}{cpu:>14.0}{lag:>12.0}");
     }
     Ok(())
 }

@@ -124,6 +124,8 @@ impl Judge<'_> {
             _ => {
                 return match self.requests.aborted(request) {
                     Some(aborted) => breach(AnomalyKind::AbortedWriteVisible, [Some(aborted)]),
+                    // An unknown write that others wrote over unseen is no longer held.
+                    None if !self.rules.alone || self.rows.inherited => Ok(()),
                     None => breach(AnomalyKind::Mismatch, []),
                 };
             }

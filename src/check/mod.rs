@@ -4,6 +4,7 @@
 //! searched. `docs/checking.md` states the rule.
 
 mod checker;
+mod joined;
 mod judge;
 mod key_history;
 mod merge;
@@ -12,5 +13,6 @@ mod rules;
 mod sample;
 
 pub use checker::Checker;
+pub use joined::{Joined, Sighting};
 pub use merge::Merger;
 pub use rules::{RowRules, Rules, earliest_expiry};

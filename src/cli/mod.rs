@@ -11,6 +11,7 @@ mod exit;
 mod experiment;
 mod import;
 mod lab;
+mod merge;
 mod populate;
 mod profile_flags;
 mod profiles;
@@ -20,6 +21,7 @@ mod restore;
 mod run;
 mod signals;
 mod sweep;
+mod team;
 mod terminal;
 mod user;
 mod validate;
@@ -57,6 +59,8 @@ enum Command {
     Capacity(capacity::Command),
     /// Compare two saved runs
     Compare(compare::Command),
+    /// Make one run of the shards that several loaders wrote
+    Merge(merge::Command),
     /// Put back the settings that a killed experiment left changed
     Restore(cluster::ClusterFlags),
     /// Examine a cluster, and say whether it is ready for v2 and for commit ANY; only reads
@@ -94,6 +98,7 @@ pub fn main() -> ExitCode {
         Command::Sweep(command) => sweep::execute(command),
         Command::Capacity(command) => capacity::execute(command),
         Command::Compare(command) => compare::execute(&command),
+        Command::Merge(command) => merge::execute(command),
         Command::Restore(cluster) => restore::execute(&cluster),
         Command::Lab(command) => lab::execute(command),
         Command::Schema => {

@@ -3,17 +3,18 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 
 use super::cluster::ClusterFlags;
-use super::exit::Exit;
+use super::exit::{Exit, Usage};
 use super::profile_flags::ProfileFlags;
 use super::publish;
 use super::signals::catch_interrupts;
+use super::team::TeamFlags;
 use super::terminal::{say, warn};
 use crate::model::Interrupt;
-use crate::results::{RunRecord, Snapshot, check_free, default_folder};
+use crate::results::{RunRecord, Snapshot, check_free, default_folder, shard_folder};
 use crate::run::{self, Observer, Options};
 use crate::view::plain;
 use crate::view::prometheus::Metrics;
@@ -37,26 +38,46 @@ pub struct Command {
     metrics_listen: Option<String>,
     #[command(flatten)]
     cluster: ClusterFlags,
+    #[command(flatten)]
+    team: TeamFlags,
 }
 
 pub fn execute(command: &Command) -> Result<Exit> {
     let plan = command.profile.plan()?;
-    command.out.as_deref().map(check_free).transpose()?;
+    let team = command.team.team(|name| std::env::var(name).ok())?;
+    team.iter().try_for_each(|team| team.check_fit(&plan)).map_err(Usage)?;
+    let out = match &team {
+        None => command.out.clone(),
+        Some(team) => Some(shard_folder(
+            &command.out.clone().unwrap_or_else(|| format!("results/shards-{}", team.run()).into()),
+            team.shard.index,
+        )),
+    };
+    out.as_deref().map(check_free).transpose()?;
     let metrics = command.metrics_listen.as_deref().map(Metrics::listen).transpose()?;
     let interrupt = catch_interrupts()?;
-    let site = command.cluster.site(&plan.lab, &interrupt)?;
+    // A lab of its own would end with the first loader that does.
+    let site =
+        if team.is_some() { command.cluster.running_site() } else { command.cluster.site(&plan.lab, &interrupt) }?;
 
-    let folder = command.out.clone().unwrap_or_else(|| default_folder(&plan.name));
-    let drawable = io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+    let folder = out.unwrap_or_else(|| default_folder(&plan.name));
+    // mpirun gives every loader a terminal, and prints them all on one.
+    let drawable =
+        team.is_none() && io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
     let mut display =
         Display { wants_tui: drawable && !command.no_tui, interrupt: interrupt.clone(), tui: None, metrics };
-    let options = Options { folder, history: command.history, interrupt, ..Options::default() };
+    let options = Options { folder, history: command.history, interrupt, team, ..Options::default() };
+    let keyspace = plan.keyspace.clone();
     warn(format_args!("preparing {} on {}", plan.name, site.contact.nodes.join(", ")));
     let saved = run::run(plan, &site, &options, &mut display);
     drop(display);
 
     let saved = saved?;
     publish::run(&saved)?;
+    if let Some(team) = options.team.as_ref().filter(|_| command.team.upload) {
+        run::upload(&site, &keyspace, team, &saved.folder)
+            .context("cannot upload the results, which are still in their folder")?;
+    }
     Ok(Exit::for_run(&saved.summary()))
 }
 

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::scalar;
+use super::{name_bits, scalar};
 
 /// 48 bits that set one run's keys and requests apart from every other run's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -13,6 +13,10 @@ pub struct RunId(u64);
 impl RunId {
     pub fn from_bits(bits: u64) -> Self {
         Self((bits & 0xffff_ffff_ffff).max(1))
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self::from_bits(name_bits(name))
     }
 
     pub fn bits(self) -> u64 {

@@ -168,6 +168,22 @@ impl CheckReport {
         }
     }
 
+    /// Adds up several loaders' reports. A key counts once for each loader that used it.
+    pub fn of_loaders<'a>(reports: impl Iterator<Item = &'a Self>) -> Self {
+        reports.fold(Self::default(), |mut sum, report| {
+            sum.enabled |= report.enabled;
+            sum.attempts += report.attempts;
+            sum.attempts_checked += report.attempts_checked;
+            sum.keys += report.keys;
+            sum.sample_one_in = sum.sample_one_in.max(report.sample_one_in);
+            sum.keys_audited += report.keys_audited;
+            sum.unordered_reads += report.unordered_reads;
+            sum.stale_reads += report.stale_reads;
+            sum.add_audit(report.clone());
+            sum
+        })
+    }
+
     /// Takes in what a load thread's audit of batches has found.
     pub fn add_audit(&mut self, audit: Self) {
         self.batches += audit.batches;

@@ -13,7 +13,7 @@ use super::columns::{Sheet, interval_rows, summary_rows};
 use super::record::Line;
 use super::server::server_rows;
 use super::{Ending, IntervalFigures, RunRecord, Summary, histogram_log};
-use crate::profile::Profile;
+
 use crate::stats::{Interval, Phase, ServerInterval};
 
 pub(super) const RECORD: &str = "run.json";
@@ -46,7 +46,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn create(folder: &Path, record: &RunRecord, profile: &Profile) -> Result<Self> {
+    pub fn create(folder: &Path, record: &RunRecord, profile: &impl Serialize) -> Result<Self> {
         check_free(folder)?;
         let create = || -> Result<Self> {
             fs::create_dir_all(folder)?;

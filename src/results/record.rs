@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::ThresholdResult;
+use super::{ShardEnding, ShardRecord, ThresholdResult};
 use crate::model::{
     CheckReport, LabShape, Level, NodeFacts, RunId, Schedule, SerialLevel, TableFacts, Threshold, choice,
 };
@@ -36,6 +36,11 @@ pub struct RunRecord {
     pub cluster: ClusterRecord,
     /// Kept as plain data, so that a saved run opens whatever becomes of the profile's keys.
     pub profile: serde_json::Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardRecord>,
+    /// The number of loaders, if `merge` made this run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged_from: Option<u16>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -115,6 +120,8 @@ pub struct Ending {
     pub nodes: Vec<NodeFacts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub aborted_by: Option<ThresholdResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardEnding>,
 }
 
 choice! {
@@ -181,6 +188,8 @@ impl RunRecord {
             dataset: plan.dataset.as_ref().map(|dataset| (dataset.name.clone(), dataset.rows)),
             cluster,
             profile: serde_json::to_value(&plan.profile).unwrap_or_default(),
+            shard: None,
+            merged_from: None,
         }
     }
 

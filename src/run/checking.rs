@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::check::{Checker, Merger, Rules};
 use crate::model::{CheckReport, Doubt, Event, Key, Nanos, RequestId, Resolution};
-use crate::results::HistoryWriter;
+use crate::results::{HistoryWriter, SightingWriter};
 use crate::workload::Mix;
 
 /// About 100 MB. Past it the checker gives up, and the verdict is inconclusive.
@@ -40,7 +40,20 @@ impl Progress {
 pub struct Checking {
     messages: mpsc::Sender<Message>,
     progress: Arc<Progress>,
-    thread: JoinHandle<Result<CheckReport>>,
+    thread: JoinHandle<Result<(CheckReport, Logs)>>,
+}
+
+/// Where the events go besides, in their order.
+pub struct Logs {
+    pub history: Option<HistoryWriter>,
+    pub sightings: Option<SightingWriter>,
+}
+
+impl Logs {
+    fn add(&mut self, event: &Event) -> Result<()> {
+        self.history.iter_mut().try_for_each(|history| history.add(event))?;
+        self.sightings.iter_mut().try_for_each(|sightings| sightings.add(event))
+    }
 }
 
 /// One load thread's end of the line.
@@ -53,11 +66,7 @@ pub struct Feed {
 pub type Resolutions = UnboundedReceiver<(RequestId, Resolution)>;
 
 impl Checking {
-    pub fn start(
-        rules: Rules,
-        mix: Arc<Mix>,
-        history: Option<HistoryWriter>,
-    ) -> Result<(Self, Vec<(Feed, Resolutions)>)> {
+    pub fn start(rules: Rules, mix: Arc<Mix>, mut logs: Logs) -> Result<(Self, Vec<(Feed, Resolutions)>)> {
         let (messages, inbox) = mpsc::channel();
         let progress = Arc::new(Progress::default());
         let (senders, feeds) = (0..mix.plan.threads.into())
@@ -68,9 +77,9 @@ impl Checking {
             .unzip();
         let shared = progress.clone();
         let thread = thread::Builder::new().name("checker".into()).spawn(move || {
-            let report = follow(Checker::new(rules), &mix, &inbox, senders, &shared, history);
+            let report = follow(Checker::new(rules), &mix, &inbox, senders, &shared, &mut logs);
             shared.horizon.store(Nanos::MAX, Ordering::Release);
-            report
+            Ok((report?, logs))
         })?;
         Ok((Self { messages, progress, thread }, feeds))
     }
@@ -95,7 +104,7 @@ impl Checking {
     }
 
     /// Waits until every feed is dropped.
-    pub fn conclude(self) -> Result<CheckReport> {
+    pub fn conclude(self) -> Result<(CheckReport, Logs)> {
         drop(self.messages);
         self.thread.join().map_err(|_| anyhow!("the checker crashed"))?
     }
@@ -130,7 +139,7 @@ fn follow(
     inbox: &mpsc::Receiver<Message>,
     threads: Vec<UnboundedSender<(RequestId, Resolution)>>,
     progress: &Progress,
-    mut history: Option<HistoryWriter>,
+    logs: &mut Logs,
 ) -> Result<CheckReport> {
     let mut merger = Merger::new(threads.len());
     for message in inbox {
@@ -143,11 +152,11 @@ fn follow(
         merger.drain(|event| {
             checker.take(event);
             taken += 1;
-            if let (Some(history), Ok(())) = (&mut history, &written) {
-                written = history.add(event);
+            if written.is_ok() {
+                written = logs.add(event);
             }
         });
-        written.and_then(|()| history.as_mut().map_or(Ok(()), HistoryWriter::flush))?;
+        written.and_then(|()| logs.history.as_mut().map_or(Ok(()), HistoryWriter::flush))?;
         for (request, resolution) in checker.resolutions() {
             // A thread that has ended has no use for it.
             let _ = threads[usize::from(request.thread())].send((request, resolution));

@@ -3,25 +3,29 @@
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, ScopedJoinHandle};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, anyhow, bail};
 use tokio::sync::oneshot;
 
 use super::brake::Brake;
-use super::checking::Checking;
+use super::checking::{Checking, Logs};
 use super::collector::Collector;
 use super::faults::Faults;
 use super::load_thread::{LoadThread, Report, Start};
+use super::meeting::{Meeting, Team};
 use super::monitor::Monitor;
 use super::populate::check_populated;
 use super::prepare::Prepared;
 use super::{Site, prepare, runtime};
+use crate::cluster::Connection;
 use crate::engine::Quota;
-use crate::model::{Clock, Interrupt, Key, Nanos, RunId, nanos};
+use crate::model::{Clock, Interrupt, Key, Nanos, RunId, Shard, nanos};
 use crate::profile::Plan;
-use crate::results::{Ending, HistoryWriter, Reason, RunRecord, Saved, Snapshot, ThresholdResult, Writer};
-use crate::stats::Timetable;
+use crate::results::{
+    Ending, HistoryWriter, Reason, RunRecord, Saved, ShardEnding, SightingWriter, Snapshot, ThresholdResult, Writer,
+};
+use crate::stats::{Timetable, Unresolved};
 use crate::workload::Identity;
 
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -38,6 +42,8 @@ pub struct Options {
     pub history: bool,
     /// Paxos's settings are being compared, so no table may be on Accord.
     pub paxos_only: bool,
+    /// Set where this loader is one of several.
+    pub team: Option<Team>,
     pub interrupt: Interrupt,
 }
 
@@ -48,26 +54,36 @@ pub trait Observer {
     fn snapshot(&mut self, snapshot: Snapshot);
 }
 
-pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observer) -> Result<Saved> {
+pub fn run(mut plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observer) -> Result<Saved> {
     if !plan.faults.is_empty() && site.lab.is_none() {
         bail!("this profile schedules faults, which only the lab can take; leave out --nodes, or `--set faults=[]`");
     }
-    let (runtime, run) = (runtime()?, RunId::from_bits(rand::random()));
+    let (runtime, team) = (runtime()?, options.team.as_ref());
+    let (run, shard) =
+        team.map_or_else(|| (RunId::from_bits(rand::random()), Shard::ALONE), |team| (team.run(), team.shard));
+    let meeting = team
+        .map(|team| {
+            runtime.block_on(async {
+                Meeting::open(team, &mut plan, Connection::open(&site.contact, &[]).await?, &options.interrupt).await
+            })
+        })
+        .transpose()?;
     let Prepared { connection, mut mix, mut cluster } = runtime.block_on(prepare::prepare(plan, run, site))?;
     if let Some(table) = cluster.tables.iter().find(|table| options.paxos_only && table.on_accord()) {
         bail!("{} is on Accord, where Paxos's settings change nothing", table.name);
     }
     runtime.block_on(check_populated(&mix, &connection))?;
+    meeting.iter().try_for_each(|meeting| runtime.block_on(meeting.enter(&mix.plan)))?;
     mix.full_history = options.history;
     let mix = Arc::new(mix);
     let plan = &mix.plan;
 
     let timetable = Timetable::new(nanos(plan.warmup), plan.length.duration().map(nanos), nanos(plan.interval));
-    let quota = plan.length.operations().map(|count| Arc::new(Quota::new(count)));
+    let quota = plan.length.operations().map(|count| Arc::new(Quota::new(shard.part_of(count))));
     let (reports, inbox) = mpsc::channel();
     let spawn = |thread| {
         let load_thread = LoadThread {
-            identity: Identity { run, loader: 0, loaders: 1, thread, threads: plan.threads },
+            identity: Identity { run, loader: shard.index, loaders: shard.count, thread, threads: plan.threads },
             mix: mix.clone(),
             contact: site.contact.clone(),
             nodes: cluster.nodes.clone(),
@@ -84,21 +100,29 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
             return Err(error);
         }
     }
-    let endpoints = site.endpoints(&cluster.nodes).unwrap_or_else(|error| {
+    let endpoints = if shard.leads() { site.endpoints(&cluster.nodes) } else { Ok(None) };
+    let endpoints = endpoints.unwrap_or_else(|error| {
         cluster.metrics_error = Some(format!("{error:#}"));
         None
     });
     let monitor = endpoints.map(|endpoints| Monitor::start(endpoints, plan.keyspaces()));
     options.interrupt.check()?;
 
-    let rules = prepare::rules(&mix, &cluster.nodes);
-    let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?;
+    let rules = prepare::rules(&mix, &cluster.nodes, shard);
+    let start = meeting.map(|meeting| runtime.block_on(meeting.agree_on_start(plan))).transpose()?;
+    let until_start = || start.map_or(Duration::ZERO, |start| start.saturating_duration_since(Instant::now()));
+    let since_epoch = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)? + until_start();
     let record = RunRecord::new(plan, run, cluster, since_epoch.as_secs_f64());
+    let record = if team.is_some() { record.for_shard(shard, rules.clone()) } else { record };
     let writer = Writer::create(&options.folder, &record, &plan.profile)?;
-    let history = options.history.then(|| HistoryWriter::create(&options.folder, &rules)).transpose()?;
-    let (checking, feeds) = Checking::start(rules, mix.clone(), history)?;
+    let logs = Logs {
+        history: options.history.then(|| HistoryWriter::create(&options.folder, &rules)).transpose()?,
+        sightings: team.map(|_| SightingWriter::create(&options.folder, &rules)).transpose()?,
+    };
+    let (checking, feeds) = Checking::start(rules, mix.clone(), logs)?;
     observer.begin(&record);
 
+    thread::sleep(until_start());
     let (clock, started) = (Clock::start(), SystemTime::now());
     for (start, (feed, resolutions)) in starts.into_iter().zip(feeds) {
         // A thread that is gone has said why.
@@ -114,6 +138,7 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         reason: Reason::Completed,
         brake: Brake::new(&plan.abort_if),
         aborted_by: None,
+        unresolved: Vec::new(),
     };
     thread::scope(|scope| {
         let (stop, stopped) = mpsc::channel();
@@ -121,7 +146,7 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         let monitor =
             monitor.map(|monitor| scope.spawn(move || monitor.follow(clock, timetable, &to_conductor, &stopped)));
 
-        let faults = site.lab.as_ref().map(|lab| {
+        let faults = site.lab.as_ref().filter(|_| shard.leads()).map(|lab| {
             let faults = Faults { lab, schedule: &plan.faults, clock, started, timetable: timetable.clone(), reports };
             scope.spawn(move || faults.follow())
         });
@@ -138,10 +163,18 @@ pub fn run(plan: Plan, site: &Site, options: &Options, observer: &mut dyn Observ
         }
     }
 
-    let check = checking.conclude()?;
+    let (check, logs) = checking.conclude()?;
+    let checksum = logs.sightings.map(SightingWriter::end).transpose()?;
+    let shard = checksum.map(|versions_checksum| ShardEnding { unresolved: conductor.unresolved, versions_checksum });
     let nodes =
         if conductor.reason == Reason::Completed { runtime.block_on(connection.node_facts()) } else { Vec::new() };
-    conductor.collector.end(&Ending { reason: conductor.reason, check, nodes, aborted_by: conductor.aborted_by })?;
+    conductor.collector.end(&Ending {
+        reason: conductor.reason,
+        check,
+        nodes,
+        aborted_by: conductor.aborted_by,
+        shard,
+    })?;
     // Read back, so that a live run and a saved one cannot differ.
     Saved::open(&options.folder)
 }
@@ -156,6 +189,7 @@ struct Conductor<'a> {
     reason: Reason,
     brake: Brake<'a>,
     aborted_by: Option<ThresholdResult>,
+    unresolved: Vec<Unresolved>,
 }
 
 impl Conductor<'_> {
@@ -172,6 +206,7 @@ impl Conductor<'_> {
                 Ok(Report::Intervals { thread, intervals }) => self.collector.push(thread, intervals),
                 Ok(Report::Fault(fault)) => self.collector.faults.push(fault),
                 Ok(Report::Server(interval)) => self.collector.add_server(&interval)?,
+                Ok(Report::Unresolved(rest)) => self.unresolved.extend(rest),
                 Ok(Report::Drained) => loading -= 1,
                 Ok(Report::Ended { thread, result }) => {
                     result?;

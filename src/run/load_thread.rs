@@ -14,7 +14,7 @@ use super::cpu::CpuMeter;
 use crate::cluster::Contact;
 use crate::engine::{self, Quota};
 use crate::model::{Clock, Doubt, Interrupt, Key, Nanos, NodeFacts};
-use crate::stats::{Interval, ServerInterval, TimedFault, Timetable};
+use crate::stats::{Interval, ServerInterval, TimedFault, Timetable, Unresolved};
 use crate::workload::{Identity, Mix, Worker};
 
 /// How often events go to the checker. An unknown that a rival saw waits about this long.
@@ -32,6 +32,7 @@ pub enum Report {
     Fault(TimedFault),
     Server(ServerInterval),
     Drained,
+    Unresolved(Vec<Unresolved>),
     Ended { thread: usize, result: Result<()> },
 }
 
@@ -121,7 +122,7 @@ impl LoadThread {
         while let Ok((request, resolution)) = resolutions.try_recv() {
             worker.resolve(request, resolution);
         }
-        worker.accept_presumptions();
+        self.tell(Report::Unresolved(worker.accept_presumptions()));
         ship(true);
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::{Site, key_file};
 use crate::check::Rules;
 use crate::cluster::Connection;
 use crate::cql::{Object, Schema};
-use crate::model::{NodeFacts, PaxosVariant, RunId};
+use crate::model::{NodeFacts, PaxosVariant, RunId, Shard};
 use crate::profile::{KeySource, Operation, Plan, Step};
 use crate::results::ClusterRecord;
 use crate::workload::{Mix, UsersTables};
@@ -146,11 +146,11 @@ fn all_promise(plan: &Plan, nodes: &[NodeFacts], promise: fn(PaxosVariant) -> bo
     !nodes.iter().any(|node| node.settings_refused) && known.chain(scheduled).all(promise)
 }
 
-pub fn rules(mix: &Mix, nodes: &[NodeFacts]) -> Rules {
+pub fn rules(mix: &Mix, nodes: &[NodeFacts], shard: Shard) -> Rules {
     Rules {
         run: mix.run,
-        loader: 0,
-        alone: true,
+        loader: shard.index,
+        alone: shard.count == 1,
         judge: mix.plan.check.is_some() && mix.is_checkable(),
         reads_ordered: mix.reads_ordered,
         rejections_ordered: all_promise(&mix.plan, nodes, PaxosVariant::orders_rejections),

@@ -18,4 +18,4 @@ pub use measure::{Window, share};
 pub use recorder::{Recorder, Timetable};
 pub use server::{Backlog, Buckets, Metric, NodeSample, ServerInterval, ServerTally, Topic, upper_bound};
 pub use table::{Merge, Table};
-pub use tally::{Class, EntryTally, NodeTally, Scope, Tally};
+pub use tally::{Class, EntryTally, NodeTally, Scope, Tally, Unresolved};

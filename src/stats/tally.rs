@@ -138,3 +138,11 @@ impl Merge for Tally {
         }
     }
 }
+
+/// An unknown attempt that its own loader could not resolve.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Unresolved {
+    pub request: crate::model::RequestId,
+    pub entry: usize,
+    pub scope: Scope,
+}

@@ -38,15 +38,13 @@ impl Claim {
         Self { register: Register::with(read, Fence::Claim(insert)), table, insert, generations, taken }
     }
 
-    /// The name now open in a chosen slot: its generation, then the slot.
     pub fn open_name(&self, context: &Context) -> Key {
         let slot = context.choose_key();
-        Key { index: u64::from(self.generations.current(slot.index)) << 32 | slot.index, ..slot }
+        Key { index: self.generations.open_name(slot.index, context.worker.identity), ..slot }
     }
 
-    /// Opens a fresh name in its place, so that the load never decays into rejections.
-    pub fn close(&self, name: Key) {
-        self.generations.advance(name.index & u64::from(u32::MAX), (name.index >> 32) as u32);
+    pub fn close(&self, context: &Context, name: Key) {
+        self.generations.close_name(name.index, context.worker.identity);
     }
 
     pub async fn operate(&self, context: &mut Context<'_>) -> OperationOutcome {
@@ -56,7 +54,7 @@ impl Claim {
         }
         let name = self.open_name(context);
         let outcome = self.claim(context, name).await;
-        self.close(name);
+        self.close(context, name);
         outcome
     }
 

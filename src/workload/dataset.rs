@@ -19,7 +19,7 @@ const TRIES: u32 = 8;
 
 /// What takes the run's place in the keys of a dataset.
 pub fn dataset_id(plan: &Plan) -> Option<RunId> {
-    plan.dataset.as_ref().map(|dataset| RunId::from_bits(name_bits(&dataset.name)))
+    plan.dataset.as_ref().map(|dataset| RunId::named(&dataset.name))
 }
 
 /// Where one entry's keys begin.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rand::{Rng, RngExt};
 use rand_distr::Zipf;
 
+use super::Identity;
 use crate::profile::{Distribution, KEYS_OF_A_WRITER, Keys};
 
 /// One thread's way through an entry's keys.
@@ -59,19 +60,39 @@ impl Chooser {
 }
 
 /// How many times each key has been used up, so that all threads move on to the same fresh one.
-pub struct Generations(Vec<AtomicU32>);
+pub struct Generations {
+    counters: Vec<AtomicU32>,
+    shared_slots: Option<u64>,
+}
 
 impl Generations {
     /// Past this, keys share a counter. They then move on a little sooner, and memory stays flat.
     const MOST: u64 = 1 << 18;
 
     pub fn new(keys: Keys) -> Self {
-        let count = if let Keys::Shared { count, .. } = keys { count.min(Self::MOST) } else { Self::MOST };
-        Self((0..count).map(|_| 0.into()).collect())
+        let shared_slots = if let Keys::Shared { count, .. } = keys { Some(count) } else { None };
+        Self {
+            counters: (0..shared_slots.unwrap_or(Self::MOST).min(Self::MOST)).map(|_| 0.into()).collect(),
+            shared_slots,
+        }
     }
 
     pub fn current(&self, key: u64) -> u32 {
         self.counter(key).load(Ordering::Relaxed)
+    }
+
+    /// The name now open in a slot: its generation, then the slot.
+    ///
+    /// A loader cannot know which names the others have used up, so each has names of its own, in its share of the slots.
+    pub fn open_name(&self, slot: u64, Identity { loader, loaders, .. }: Identity) -> u64 {
+        let slot =
+            self.shared_slots.filter(|_| loaders > 1).map_or(slot, |count| slot % count.div_ceil(loaders.into()));
+        u64::from(self.current(slot).wrapping_mul(loaders.into()).wrapping_add(loader.into())) << 32 | slot
+    }
+
+    /// Opens a fresh name in its place, so that the load never decays into rejections.
+    pub fn close_name(&self, name: u64, identity: Identity) {
+        self.advance(name & u64::from(u32::MAX), (name >> 32) as u32 / u32::from(identity.loaders));
     }
 
     /// Does nothing if a rival has moved on already.
@@ -80,7 +101,7 @@ impl Generations {
     }
 
     fn counter(&self, key: u64) -> &AtomicU32 {
-        &self.0[key as usize % self.0.len()]
+        &self.counters[key as usize % self.counters.len()]
     }
 }
 

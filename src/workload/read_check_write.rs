@@ -85,7 +85,7 @@ impl ReadCheckWrite {
         };
         let name = names.open_name(context);
         let outcome = self.check_and_write(context, name).await;
-        names.close(name);
+        names.close(context, name);
         outcome
     }
 

@@ -11,18 +11,22 @@ use crate::model::{
     AttemptKind, Cause, Effect, Figure, Nanos, OperationOutcome, Purpose, RequestId, Resolution, Start,
 };
 use crate::profile::OnUnknown;
-use crate::stats::Scope;
+use crate::stats::{Scope, Unresolved};
 
 /// Bounds memory through an outage. The oldest beyond it stay unresolved.
 const MOST_HELD: usize = 100_000;
 /// The checker lags by a few ticks, unless the machine is starved.
 const CHECKER_PATIENCE: Duration = Duration::from_secs(2);
 
+/// Often only another loader saw the answer, and then no waiting brings it.
+const PATIENCE_AMONG_LOADERS: Duration = Duration::from_millis(200);
+
 pub struct Unknown {
     pub entry: usize,
     pub start: Start,
     pub failure: Failure,
     scope: Scope,
+    patience: Duration,
     resolution: Cell<Option<Resolution>>,
     /// What Cassandra's protocol implies. It counts only if the row's history shows nothing by the end.
     presumed: Cell<Option<Resolution>>,
@@ -41,7 +45,7 @@ impl Unknown {
     /// Waits for the checker, which knows what the other workers saw.
     pub async fn wait_for_checker(&self) -> Option<Resolution> {
         let began = tokio::time::Instant::now();
-        while self.resolution().is_none() && began.elapsed() < CHECKER_PATIENCE {
+        while self.resolution().is_none() && began.elapsed() < self.patience {
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
         self.resolution()
@@ -60,6 +64,7 @@ impl Worker {
             start,
             failure,
             scope: if measured { Scope::Measured } else { Scope::Apart },
+            patience: if self.identity.loaders == 1 { CHECKER_PATIENCE } else { PATIENCE_AMONG_LOADERS },
             resolution: None.into(),
             presumed: (failure.effect == Effect::Decided).then_some(Resolution::Applied).into(),
             belief: OnceCell::new(),
@@ -89,13 +94,17 @@ impl Worker {
         self.unknowns.0.borrow().values().filter(|unknown| unknown.resolution().is_none()).cloned().collect()
     }
 
-    /// Call once the checker has had its say.
-    pub fn accept_presumptions(&self) {
+    /// Call once the checker has had its say. Returns those that stay open.
+    pub fn accept_presumptions(&self) -> Vec<Unresolved> {
+        let mut rest = Vec::new();
         for unknown in self.unknowns.0.take().values() {
             if let Some(presumed) = unknown.presumed.get() {
                 self.book_resolution(unknown, presumed);
+            } else {
+                rest.push(Unresolved { request: unknown.start.request, entry: unknown.entry, scope: unknown.scope });
             }
         }
+        rest
     }
 
     fn book_resolution(&self, unknown: &Unknown, resolution: Resolution) {

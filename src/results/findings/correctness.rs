@@ -39,7 +39,10 @@ impl Inquiry<'_> {
                 );
             }
         }
-        if unresolved > 0 && self.record.entries.iter().all(|entry| entry.lacks.is_none()) {
+        if unresolved > 0
+            && self.record.shard.is_none()
+            && self.record.entries.iter().all(|entry| entry.lacks.is_none())
+        {
             self.note(
                 FindingKind::Unresolved,
                 format!("{unresolved} conditional writes stayed unresolved: each may or may not have applied."),

@@ -32,8 +32,8 @@ impl Inquiry<'_> {
         if let Some(server) = server {
             self.races_or_queue(server);
             self.backlog(server);
-            // Accord's scopes also count plain writes.
-            if server.complete && !server.all.accord {
+            // Accord's scopes also count plain writes, and the nodes count every shard's requests.
+            if server.complete && !server.all.accord && self.record.shard.is_none() {
                 self.both_sides(server);
             }
         }

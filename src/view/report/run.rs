@@ -123,6 +123,12 @@ pub fn add_set_up(document: &mut Document, record: &RunRecord, summary: &Summary
         record.cluster.keyspace,
         record.cluster.replication
     ));
+    if let Some(part) = &record.shard {
+        document.paragraph(format!("This is shard {}, and only its part of the load. `lwt-stress merge` gives the whole run's figures, thresholds and verdict.", part.shard));
+    }
+    if let Some(loaders) = record.merged_from {
+        document.paragraph(format!("Merged from {loaders} loaders. Each checked its own attempts in real time, and counts its own keys. Across them, versions, ids and parents were checked, but not order in time."));
+    }
     for group in &summary.load {
         document.paragraph(format!("{}: {}.", group.operations.join(", "), pace(group)));
     }

@@ -54,8 +54,8 @@ struct Parcel<'a> {
 impl Cql {
     pub async fn operate(&self, context: &mut Context<'_>) -> OperationOutcome {
         let slot = context.choose_key().index;
-        let generation = self.generations.as_ref().map(|generations| (generations, generations.current(slot)));
-        let key = slot | generation.map_or(0, |(_, generation)| u64::from(generation) << 32);
+        let identity = context.worker.identity;
+        let key = self.generations.as_ref().map_or(slot, |generations| generations.open_name(slot, identity));
         let seed = context.worker.random.borrow_mut().next_u64();
         let mut state =
             State { address: Address { key, row: seed % self.main.rows(key) }, seed, known: HashMap::new() };
@@ -70,7 +70,7 @@ impl Cql {
                 break;
             }
         }
-        generation.into_iter().for_each(|(generations, generation)| generations.advance(slot, generation));
+        self.generations.iter().for_each(|generations| generations.close_name(key, identity));
         outcome.err().unwrap_or(OperationOutcome::Ok)
     }
 

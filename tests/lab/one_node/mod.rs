@@ -3,6 +3,7 @@
 mod endings;
 mod experiments;
 mod files;
+mod many_loaders;
 mod own_tables;
 mod pacing;
 mod terminal;

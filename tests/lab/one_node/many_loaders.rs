@@ -1,0 +1,109 @@
+//! Several loaders as one run.
+
+use std::process::{Child, Command};
+
+use super::lab;
+use crate::command::{BINARY, Finished, number};
+use crate::harness::{Bench, finish, summary};
+
+const UPDATES: &str = "contention: {keys: 3}\nload: {concurrency: 6, warmup: 1s, duration: 3s}\nthresholds: ['goodput > 1']\nmix: [{op: cas_update}]";
+
+fn together(bench: &Bench, arguments: [&str; 2], name: &str) -> [Finished; 2] {
+    let start = |shard: usize| -> Child {
+        bench
+            .command(&format!("run {} --shard {shard}/2 --run-id {name} --out {name}", arguments[shard]))
+            .spawn()
+            .unwrap()
+    };
+    [start(0), start(1)].map(finish)
+}
+
+#[test]
+fn three_loaders_under_mpirun_add_up_to_the_table() {
+    let bench = lab();
+    bench.write("updates.yaml", UPDATES);
+    let mut mpirun = Command::new("mpirun");
+    mpirun.args([
+        "--allow-run-as-root",
+        "--oversubscribe",
+        "-n",
+        "3",
+        BINARY,
+        "run",
+        "updates.yaml",
+        "--rate",
+        "90",
+        "--out",
+        "shards",
+    ]);
+    mpirun.args(["--nodes", &bench.lab.cql_address(1).to_string()]).current_dir(bench.path(""));
+    Finished::from(mpirun.output().expect("this test needs Open MPI's mpirun")).expect(0);
+
+    bench.run("merge shards --out whole", 0).says("Merged from 3 loaders");
+    let whole = summary(&bench, "whole");
+    println!("{} {}", whole["whole_run"], whole["load"]);
+    assert_eq!(whole["check"]["verdict"], "valid");
+    assert_eq!(bench.versions("registers", &whole), number(&whole, "whole_run.took_effect"));
+    assert_eq!(whole["thresholds"][0]["passed"], true);
+    let parts = [0, 1, 2].map(|shard| summary(&bench, &format!("shards/shard-{shard}")));
+    assert_eq!(parts.iter().map(|part| number(part, "total.count")).sum::<f64>(), number(&whole, "total.count"));
+    assert_eq!(
+        parts.iter().map(|part| number(part, "cas.latency_ms.max")).fold(0.0, f64::max),
+        number(&whole, "cas.latency_ms.max")
+    );
+    assert!((250.0..=290.0).contains(&(number(&whole, "total.count") + number(&whole, "total.not_started"))));
+
+    bench.run("merge shards/shard-0 shards/shard-2 --out part", 1).says("shard 1 of 3 is missing");
+    bench.run("merge shards shards/shard-2 --out part", 1).says("are both shard 2/3");
+    bench.run("merge whole --out part", 1).says("no shard");
+    let mut versions = std::fs::read(bench.path("shards/shard-1/versions.bin")).unwrap();
+    versions[9] ^= 1;
+    bench.write("shards/shard-1/versions.bin", versions);
+    bench.run("merge shards --out part", 1).says("versions.bin is damaged");
+    assert!(!bench.path("part").exists());
+}
+
+#[test]
+fn unknowns_that_another_loader_saw_are_resolved_and_results_travel_through_the_cluster() {
+    let bench = lab();
+    bench.write("updates.yaml", UPDATES);
+    let arguments = "updates.yaml --concurrency 24 --set contention.keys=1 --set timeout=15ms --set on_unknown=defer --set thresholds=[] --upload";
+    together(&bench, [arguments; 2], "late").map(|finished| finished.expect(0));
+    bench.run("merge --run-id late --out whole", 0);
+    let whole = summary(&bench, "whole");
+    let apart: f64 = [0, 1]
+        .map(|shard| number(&summary(&bench, &format!("late/shard-{shard}")), "whole_run.unresolved"))
+        .iter()
+        .sum();
+    let unresolved = number(&whole, "whole_run.unresolved");
+    println!("{apart} unresolved apart, {unresolved} merged");
+    assert_ne!(whole["check"]["verdict"], "violated");
+    assert!(unresolved < apart);
+    assert!(
+        (0.0..=unresolved).contains(&(bench.versions("registers", &whole) - number(&whole, "whole_run.took_effect")))
+    );
+}
+
+#[test]
+fn a_fork_between_loaders_is_caught_after_merging() {
+    let bench = lab();
+    // One writer each, so that no loader forks with itself.
+    let arguments = "hazards/lost-update --concurrency 2 --duration 2s --set contention.keys=1 --set mix.0.think=5ms";
+    together(&bench, [arguments; 2], "fork");
+    bench.run("merge fork --out whole", 4).says("fork");
+    println!("{}", summary(&bench, "whole")["check"]["anomalies"]);
+}
+
+#[test]
+fn loaders_that_do_not_fit_never_start() {
+    let bench = lab();
+    bench.write("updates.yaml", UPDATES);
+    for finished in together(&bench, ["updates.yaml", "updates.yaml --duration 4s"], "unlike") {
+        finished.expect(1).says("another profile");
+    }
+    bench.run("run updates.yaml --shard 0/2 --run-id unlike --out again", 1).says("new --run-id");
+    bench
+        .run("run updates.yaml --shard 0/3 --run-id lonely --meet-timeout 1s", 1)
+        .says("shard 1, 2 of 3 did not arrive");
+    bench.run("run updates.yaml --shard 0/2", 2).says("--run-id");
+}
