@@ -130,9 +130,12 @@ impl Lab {
     }
 
     fn is_ready(&self, number: u8, peers: usize) -> bool {
-        let request = Request::Read { mbean: STORAGE_SERVICE.into(), attribute: "LiveNodes" };
+        let read = |attribute| Request::Read { mbean: STORAGE_SERVICE.into(), attribute };
+        let node = self.jolokia(number);
+        // A peer is live before it is in the ring, and until then drivers do not learn of it. Each has one token.
         TcpStream::connect(self.cql_address(number)).is_ok()
-            && self.jolokia(number).ask::<Vec<String>>(&request).is_ok_and(|live| live.len() >= peers)
+            && node.ask::<Vec<String>>(&read("LiveNodes")).is_ok_and(|live| live.len() >= peers)
+            && node.ask::<serde_json::Map<_, _>>(&read("TokenToEndpointMap")).is_ok_and(|ring| ring.len() >= peers)
     }
 
     pub fn shape(&self) -> &LabShape {

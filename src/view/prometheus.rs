@@ -140,7 +140,8 @@ fn page(Counted { tally, cpu_ns, latest }: &Counted) -> String {
     });
     page.family("warnings_total", "counter", "Warnings that came with replies.");
     page.counters(&entries, "kind", Warning::ALL, |tally, warning| tally.warnings.count(warning));
-    let plain: [(_, _, fn(&EntryTally) -> u64); 3] = [
+    type Count = fn(&EntryTally) -> u64;
+    let plain: [(_, _, Count); 3] = [
         ("contention_retries_total", "New attempts after a rejection.", EntryTally::contention_retries),
         ("batch_rows_total", "Rows of the batches that ended ok.", |tally| tally.figures.count(Figure::Rows)),
         ("batch_bytes_total", "Payload of the batches that ended ok.", |tally| tally.figures.count(Figure::Bytes)),

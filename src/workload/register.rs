@@ -33,7 +33,7 @@ pub enum Fence {
     /// A name has no second version, so its fence is the same claim under a new id.
     Claim(StatementId),
     /// On a user's table.
-    Users(StatementId, Tracked),
+    Users(StatementId, Box<Tracked>),
 }
 
 /// How a write to a register ended, after `on_unknown` has had its say.

@@ -3,7 +3,7 @@
 use lwt_stress::model::PaxosVariant;
 
 use crate::command::number;
-use crate::delayed::round_trips;
+use crate::delayed::medians;
 use crate::harness::{self, Bench, finish, summary};
 
 fn lab() -> Bench {
@@ -12,12 +12,16 @@ fn lab() -> Bench {
 
 #[test]
 fn a_conditional_write_takes_four_three_and_one_round_trips() {
-    let bench = lab();
+    let (bench, mut unit) = (lab(), 0.0);
     for (variant, mode, expected) in
         [(PaxosVariant::V1, "off", 4.0), (PaxosVariant::V2, "off", 3.0), (PaxosVariant::V1, "full", 1.0)]
     {
         bench.set_variant(variant);
-        let [trips, _] = round_trips(&bench, &format!("--set transactional_mode={mode}"));
+        let [claim, _, plain] = medians(&bench, &format!("--set transactional_mode={mode}"));
+        // A plain write to an Accord table is a transaction itself, so the unit comes from the Paxos table.
+        unit = if mode == "off" { plain } else { unit };
+        let trips = claim / unit;
+        println!("{variant}, {mode}: {trips:.2} of {unit} ms, plain {plain} ms");
         assert!((trips - expected).abs() < 0.5, "{variant}, {mode}: {trips}");
     }
 }

@@ -15,18 +15,15 @@ fn lab() -> Bench {
     bench
 }
 
-/// Of an uncontended conditional write, and of a serial read.
-pub fn round_trips(bench: &Bench, flags: &str) -> [f64; 2] {
+/// Of an uncontended conditional write, a serial read and a plain write.
+pub fn medians(bench: &Bench, flags: &str) -> [f64; 3] {
     bench.write(
         "trips.yaml",
         "contention: none\ncheck: {audit: 100ms}\nload: {warmup: 2s, duration: 4s}\n\
          mix: [{op: claim, concurrency: 1}, {op: serial_read, concurrency: 1}, {op: write, concurrency: 1}]",
     );
     let summary = bench.measure(&format!("trips.yaml {flags}"), 0);
-    let median = |entry| number(&summary, &format!("operations.{entry}.response_ms.p50"));
-    let trips = ["claim", "serial_read"].map(|entry| median(entry) / median("write"));
-    println!("round trips: {trips:.2?} of {} ms", median("write"));
-    trips
+    ["claim", "serial_read", "write"].map(|entry| number(&summary, &format!("operations.{entry}.response_ms.p50")))
 }
 
 #[test]
@@ -34,7 +31,9 @@ fn each_variant_takes_its_round_trips() {
     let bench = lab();
     for (variant, expected) in [(PaxosVariant::V1, [4.0, 3.0]), (PaxosVariant::V2, [3.0, 1.0])] {
         bench.set_variant(variant);
-        let trips = round_trips(&bench, "");
+        let [claim, read, plain] = medians(&bench, "");
+        let trips = [claim / plain, read / plain];
+        println!("{variant}: {trips:.2?} of {plain} ms");
         assert!(
             trips.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.3),
             "{variant}: {trips:?}"
@@ -76,7 +75,7 @@ fn after_a_killed_experiment_the_next_says_what_to_restore() {
     signal(&child, Signal::KILL);
     finish(child);
     assert_eq!(variant_of_nodes(&bench), "v2");
-    bench.run(&command, 1).says("restore");
+    bench.run(&format!("doctor {reach}"), 0).says("had paxos_variant v1").says("lwt-stress restore");
     bench.run(&format!("restore {reach}"), 0);
     assert_eq!(variant_of_nodes(&bench), "v1");
 }

@@ -14,6 +14,7 @@ const USUAL_BOUNDS: [&str; 4] = ["unknown <= 1%", "failed <= 1%", "gave_up <= 1%
 pub struct Judged {
     pub role: Role,
     pub rate: f64,
+    pub reached: f64,
     /// Empty if it passed.
     pub failures: Vec<String>,
     /// Set where it failed for a reason other than the cluster.
@@ -53,12 +54,18 @@ pub fn judge(Trial { record, saved, summary }: &Trial, slo: &[Threshold], cap_gi
         .filter(|limit| *limit == Limit::Loader || *limit == Limit::Concurrency && cap_given)
         .or(summary.loader.is_busy().then_some(Limit::Loader));
     let rate = record.values.first().and_then(|rate| rate.parse().ok()).unwrap_or_default();
-    Ok(Judged { role: record.role, rate, limit: limit.filter(|_| !failures.is_empty()), failures })
+    Ok(Judged {
+        role: record.role,
+        rate,
+        reached: summary.load.iter().map(|pace| pace.achieved_rate).sum(),
+        limit: limit.filter(|_| !failures.is_empty()),
+        failures,
+    })
 }
 
 #[derive(Debug, Serialize)]
 pub struct CapacityAnswer {
-    /// The highest rate that passed its confirming trial.
+    /// The highest rate that passed its confirming trial, or what that reached if it fell a little short.
     pub rate: Option<f64>,
     /// The lowest rate above it that failed.
     pub failed_at: Option<f64>,
@@ -77,7 +84,7 @@ impl CapacityAnswer {
         let rate = trials
             .iter()
             .find(|trial| trial.role == Role::Confirm && trial.failures.is_empty())
-            .map(|trial| trial.rate);
+            .map(|trial| if trial.reached < 0.99 * trial.rate { trial.reached.floor() } else { trial.rate });
         let failed = trials.iter().filter(|trial| !trial.failures.is_empty() && trial.rate > rate.unwrap_or(0.0));
         let next = failed.clone().min_by(|a, b| a.rate.total_cmp(&b.rate));
         // Just past the knee the rate is still nearly reached, so the cause may show only in a later failure.

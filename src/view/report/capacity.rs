@@ -39,9 +39,7 @@ pub fn document(experiment: &Experiment, slo: &[Threshold], target: Option<f64>,
         experiment.trials.iter().filter(|trial| trial.record.role != Role::OneWriter).zip(&answer.trials)
     {
         let times = trial.summary.total.response_ms;
-        let figures =
-            [Some(judged.rate), trial.summary.load.first().map(|pace| pace.achieved_rate), times.p50, times.p99]
-                .map(number);
+        let figures = [Some(judged.rate), Some(judged.reached), times.p50, times.p99].map(number);
         let result = judged.failures.first().map_or("passed".into(), |first| format!("failed: {first}"));
         grid.row(
             [if judged.role == Role::Confirm { "confirm" } else { "search" }.into()]

@@ -116,7 +116,10 @@ impl Tracking {
         });
         catalogue.rules = Some(RowRules { inherited: true, pair_ttl_ns, ..RowRules::default() });
         catalogue.pair_columns = Some(PairColumns { version: version.name.clone(), request: request.name.clone() });
-        Ok(Self::Pair(Register::with(read, Fence::Users(fence, Tracked { rows: rows.clone(), version, request }))))
+        Ok(Self::Pair(Register::with(
+            read,
+            Fence::Users(fence, Box::new(Tracked { rows: rows.clone(), version, request })),
+        )))
     }
 }
 

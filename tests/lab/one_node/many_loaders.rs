@@ -68,7 +68,9 @@ fn unknowns_that_another_loader_saw_are_resolved_and_results_travel_through_the_
     let bench = lab();
     bench.write("updates.yaml", UPDATES);
     let arguments = "updates.yaml --concurrency 24 --set contention.keys=1 --set timeout=15ms --set on_unknown=defer --set thresholds=[] --upload";
-    together(&bench, [arguments; 2], "late").map(|finished| finished.expect(0));
+    for finished in together(&bench, [arguments; 2], "late") {
+        finished.expect(0);
+    }
     bench.run("merge --run-id late --out whole", 0);
     let whole = summary(&bench, "whole");
     let apart: f64 = [0, 1]
