@@ -21,7 +21,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_lwt-stress");
 const CLAIM: &str = "INSERT INTO lwt_stress.claims (key, request, payload) VALUES (?, ?, ?) IF NOT EXISTS";
 const IN_FLIGHT: u64 = 128;
 const PAYLOAD: usize = 16;
-const SECONDS: u64 = 4;
+const SECONDS: u64 = 3;
 const ROUNDS: usize = 7;
 
 fn main() -> Result<()> {
@@ -85,11 +85,8 @@ fn compare(lab: &Lab) -> Result<()> {
     }
     for _ in 0..ROUNDS {
         for (name, command, rounds) in &mut loaders {
-            let used =
-                command.current_dir(folder.path()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
-            ensure!(used.status.success(), "{name} ended with {}", used.status);
-            let cpu = (used.rusage.utime + used.rusage.stime).as_secs_f64();
-            rounds.push((1e6 * cpu / responder.take_claims() as f64, used.rusage.maxrss as f64 / 1e6));
+            let (cpu, memory) = measure(command.current_dir(folder.path())).context(*name)?;
+            rounds.push((1e6 * cpu / responder.take_claims() as f64, memory));
         }
     }
     println!("{:<12}{:>12}{:>10}{:>22}", "median of 7", "µs an op", "peak MB", "lwt-stress over this");
@@ -119,14 +116,30 @@ fn growth(node: &str, folder: &Path, lab: &Lab) -> Result<()> {
         let out = tempfile::tempdir_in(folder)?;
         let mut command = Command::new(BINARY);
         command.args(["run", "claim.yaml", "--nodes", node, "--out"]).arg(out.path()).args(flags.split(' '));
-        let used = command.current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?.wait4()?;
-        ensure!(used.status.success(), "`{name}` ended with {}", used.status);
+        let (_, memory) = measure(command.current_dir(folder)).context(name)?;
         let summary = Saved::open(out.path())?.summary();
-        let (rate, memory) = (summary.load[0].achieved_rate, used.rusage.maxrss as f64 / 1e6);
+        let rate = summary.load[0].achieved_rate;
         let (cpu, lag) = (100.0 * summary.loader.busiest_thread, 1e3 * summary.loader.lag_ms.p50.unwrap_or_default());
         println!("{name:<24}{rate:>12.0}{memory:>10.1}{cpu:>14.0}{lag:>12.0}");
     }
     Ok(())
+}
+
+/// Seconds of CPU, and peak memory in MB. The peak in `rusage` would include this process's, from before the exec.
+fn measure(command: &mut Command) -> Result<(f64, f64)> {
+    let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let peak_now = || -> Option<f64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")?.trim().parse().ok())
+    };
+    let mut peak = f64::NAN;
+    while let Some(kib) = peak_now() {
+        peak = kib * 1024.0 / 1e6;
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    let used = child.wait4()?;
+    ensure!(used.status.success(), "it ended with {}", used.status);
+    Ok(((used.rusage.utime + used.rusage.stime).as_secs_f64(), peak))
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {

@@ -73,7 +73,7 @@ pub fn run(mut plan: Plan, site: &Site, options: &Options, observer: &mut dyn Ob
         bail!("{} is on Accord, where Paxos's settings change nothing", table.name);
     }
     runtime.block_on(check_populated(&mix, &connection))?;
-    meeting.iter().try_for_each(|meeting| runtime.block_on(meeting.enter(&mix.plan)))?;
+    meeting.iter().try_for_each(|meeting| runtime.block_on(meeting.enter(&mix.plan, &site.contact)))?;
     mix.full_history = options.history;
     let mix = Arc::new(mix);
     let plan = &mix.plan;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::cluster::{Board, Connection};
+use crate::cluster::{Board, Connection, Contact};
 use crate::model::{Interrupt, RunId, Shard, name_bits};
 use crate::profile::{Count, Plan};
 
@@ -64,10 +64,12 @@ impl<'a> Meeting<'a> {
     }
 
     /// Call once the schema is there.
-    pub async fn enter(&self, plan: &Plan) -> Result<()> {
+    pub async fn enter(&self, plan: &Plan, contact: &Contact) -> Result<()> {
         let (board, Team { shard, name, .. }) = (self.board(), self.team);
         if shard.leads() {
-            board.create().await?;
+            // A new connection, since this one has not seen the schema being made.
+            let connection = &Connection::open(contact, std::slice::from_ref(&self.keyspace)).await?;
+            Board { connection, ..self.board() }.create().await?;
         }
         ensure!(
             !board.read("entered").await?.contains_key(&shard.index),

@@ -66,8 +66,10 @@ fn through_a_kill_logged_batches_are_whole_or_absent_and_others_stay_partial() {
 fn a_rolling_restart_to_v2_and_back_breaks_no_promise() {
     let bench = lab();
     bench.set_variant(PaxosVariant::V1);
-    let child =
-        bench.start("accounts --warmup 0 --duration 10m --rate 20 --set contention.keys=5 --set thresholds=[]", "out");
+    let child = bench.start(
+        "accounts --warmup 0 --duration 10m --rate 10 --concurrency 3 --set contention.keys=5 --set thresholds=[]",
+        "out",
+    );
     for variant in ["v2", "v1"] {
         for node in 1..=3 {
             bench.run(&format!("lab restart {node} --paxos-variant {variant}"), 0);

@@ -11,7 +11,10 @@ const UPDATES: &str = "contention: {keys: 3}\nload: {concurrency: 6, warmup: 1s,
 fn together(bench: &Bench, arguments: [&str; 2], name: &str) -> [Finished; 2] {
     let start = |shard: usize| -> Child {
         bench
-            .command(&format!("run {} --shard {shard}/2 --run-id {name} --out {name}", arguments[shard]))
+            .command(&format!(
+                "run {} --shard {shard}/2 --run-id {name} --meet-timeout 20s --out {name}",
+                arguments[shard]
+            ))
             .spawn()
             .unwrap()
     };
@@ -89,11 +92,12 @@ fn unknowns_that_another_loader_saw_are_resolved_and_results_travel_through_the_
 #[test]
 fn a_fork_between_loaders_is_caught_after_merging() {
     let bench = lab();
-    // One writer each, so that no loader forks with itself.
-    let arguments = "hazards/lost-update --concurrency 2 --duration 2s --set contention.keys=1 --set mix.0.think=5ms";
+    // One writer each, so that no loader forks with itself. Their own checkers follow one key, and miss the rest.
+    let arguments = "hazards/lost-update --concurrency 2 --duration 2s --set contention.keys=8 --set check.keys=1 --set mix.0.think=5ms";
     together(&bench, [arguments; 2], "fork");
-    bench.run("merge fork --out whole", 4).says("fork");
-    println!("{}", summary(&bench, "whole")["check"]["anomalies"]);
+    bench.run("merge fork --out whole", 4);
+    let anomalies = summary(&bench, "whole")["check"]["anomalies"].to_string();
+    assert!(anomalies.contains("of shard 0") && anomalies.contains("of shard 1"), "{anomalies}");
 }
 
 #[test]
