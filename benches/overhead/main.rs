@@ -7,6 +7,7 @@ mod bare;
 #[allow(dead_code)]
 mod responder;
 
+use std::net::SocketAddr;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -36,73 +37,89 @@ fn main() -> Result<()> {
         Command::new(BINARY).args(["lab", "up", "--topology", "1"]).env("LWT_STRESS_LAB", &name).status()?.success()
     );
     let lab = Lab::find_named(&name)?.context("the lab is gone")?;
-    let result = compare(&lab);
+    let result = benchmark(&lab);
     lab.down().and(result)
 }
 
-fn compare(lab: &Lab) -> Result<()> {
+fn benchmark(lab: &Lab) -> Result<()> {
     pin_to(0)?;
-    let responder = Responder::start(lab.cql_address(1), Service::AtOnce)?;
+    let start = |service| Responder::start(lab.cql_address(1), service);
+    let (at_once, failing, real) = (start(Service::AtOnce)?, start(Service::Failing)?, start(Service::Node)?);
     pin_to(1)?;
-    let (node, folder) = (responder.address.to_string(), tempfile::tempdir()?);
+    let folder = tempfile::tempdir()?;
     let profile = format!(
         "contention: none\npayload: {PAYLOAD}\ncheck: {{audit: 100ms}}\nload: {{warmup: 0}}\nmix: [{{op: claim}}]"
     );
     std::fs::write(folder.path().join("claim.yaml"), profile)?;
+    std::fs::write(folder.path().join("claim.rn"), include_str!("claim.rn"))?;
 
-    let (mut ours, mut bare) = (Command::new(BINARY), Command::new(std::env::current_exe()?));
-    ours.args([
-        "run",
-        "claim.yaml",
-        "--nodes",
-        &node,
-        &format!("--duration={SECONDS}s"),
-        &format!("--concurrency={IN_FLIGHT}"),
-    ]);
-    bare.args(["bare", &node]);
     // Ours first, since it creates the table.
-    let mut loaders = vec![("lwt-stress", ours, Vec::new()), ("bare loop", bare, Vec::new())];
-    if Command::new("latte").arg("--version").output().is_ok() {
-        std::fs::write(folder.path().join("claim.rn"), include_str!("claim.rn"))?;
-        let mut latte = Command::new("latte");
-        latte.args([
-            "run",
-            "claim.rn",
-            &node,
-            "-q",
-            "-t",
-            "1",
-            "-w",
-            "0",
-            "-d",
-            &format!("{SECONDS}s"),
-            "-p",
-            &IN_FLIGHT.to_string(),
-        ]);
-        loaders.push(("latte", latte, Vec::new()));
-    } else {
-        println!("latte is left out: `cargo install latte-cli` brings it");
+    let mut loaders = vec![Loader::Ours, Loader::Bare];
+    match Command::new("latte").arg("--version").output() {
+        Ok(_) => loaders.push(Loader::Latte),
+        Err(_) => println!("latte is left out: `cargo install latte-cli` brings it"),
     }
-    for _ in 0..ROUNDS {
-        for (name, command, rounds) in &mut loaders {
-            let (cpu, memory) = measure(command.current_dir(folder.path())).context(*name)?;
+    compare("the responder", &loaders, &at_once, folder.path())?;
+    compare("Cassandra", &loaders, &real, folder.path())?;
+    growth(&at_once.address.to_string(), &failing.address.to_string(), folder.path())
+}
+
+#[derive(Clone, Copy)]
+enum Loader {
+    Ours,
+    Bare,
+    Latte,
+}
+
+impl Loader {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Ours => "lwt-stress",
+            Self::Bare => "bare loop",
+            Self::Latte => "latte",
+        }
+    }
+
+    fn command(self, node: SocketAddr, round: usize) -> Result<Command> {
+        let (program, arguments) = match self {
+            Self::Ours => (
+                BINARY.into(),
+                format!("run claim.yaml --nodes {node} --duration {SECONDS}s --concurrency {IN_FLIGHT}"),
+            ),
+            Self::Bare => (std::env::current_exe()?, format!("bare {node}")),
+            // Its keys follow from the cycle, and must be fresh in each round.
+            Self::Latte => (
+                "latte".into(),
+                format!("run claim.rn {node} -q -t 1 -w 0 -d {SECONDS}s -p {IN_FLIGHT} --start-cycle {}", round << 32),
+            ),
+        };
+        let mut command = Command::new(program);
+        command.args(arguments.split(' '));
+        Ok(command)
+    }
+}
+
+fn compare(against: &str, loaders: &[Loader], responder: &Responder, folder: &Path) -> Result<()> {
+    let mut results = vec![Vec::new(); loaders.len()];
+    for round in 0..ROUNDS {
+        for (loader, rounds) in loaders.iter().zip(&mut results) {
+            let (cpu, memory) =
+                measure(loader.command(responder.address, round)?.current_dir(folder)).context(loader.name())?;
             rounds.push((1e6 * cpu / responder.take_claims() as f64, memory));
         }
     }
-    println!("{:<12}{:>12}{:>10}{:>22}", "median of 7", "µs an op", "peak MB", "lwt-stress over this");
-    for (name, _, rounds) in &loaders {
-        let ratios = loaders[0].2.iter().zip(rounds).map(|(ours, theirs)| ours.0 / theirs.0);
+    println!("\nAgainst {against}, median of {ROUNDS}");
+    println!("{:<12}{:>12}{:>10}{:>22}", "", "µs an op", "peak MB", "lwt-stress over this");
+    for (loader, rounds) in loaders.iter().zip(&results) {
+        let ratios = results[0].iter().zip(rounds).map(|(ours, theirs)| ours.0 / theirs.0);
         let [cpu, memory] = [median(rounds.iter().map(|round| round.0)), median(rounds.iter().map(|round| round.1))];
-        println!("{name:<12}{cpu:>12.2}{memory:>10.1}{:>22.2}", median(ratios));
+        println!("{:<12}{cpu:>12.2}{memory:>10.1}{:>22.2}", loader.name(), median(ratios));
     }
-    growth(&node, folder.path(), lab)
+    Ok(())
 }
 
 /// One run each: punctuality, and memory as the job grows.
-fn growth(node: &str, folder: &Path, lab: &Lab) -> Result<()> {
-    pin_to(0)?;
-    let failing = Responder::start(lab.cql_address(1), Service::Failing)?.address.to_string();
-    pin_to(1)?;
+fn growth(node: &str, failing: &str, folder: &Path) -> Result<()> {
     println!("\n{:<24}{:>12}{:>10}{:>14}{:>12}", "one run", "ops/s", "peak MB", "% of a core", "lag p50 µs");
     for (name, node, flags) in [
         ("5,000 a second", node, "--duration=4s --rate=5000"),
@@ -110,8 +127,8 @@ fn growth(node: &str, folder: &Path, lab: &Lab) -> Result<()> {
         ("20 s", node, "--duration=20s --concurrency=128"),
         ("100 million keys", node, "--duration=2s --concurrency=128 --set=contention.keys=100000000"),
         ("10,000 in flight", node, "--duration=2s --concurrency=10000"),
-        ("all fail, 3 s", &failing, "--duration=3s --concurrency=128 --set=on_unknown=defer"),
-        ("all fail, 12 s", &failing, "--duration=12s --concurrency=128 --set=on_unknown=defer"),
+        ("all fail, 3 s", failing, "--duration=3s --concurrency=128 --set=on_unknown=defer"),
+        ("all fail, 12 s", failing, "--duration=12s --concurrency=128 --set=on_unknown=defer"),
     ] {
         let out = tempfile::tempdir_in(folder)?;
         let mut command = Command::new(BINARY);

@@ -1,9 +1,6 @@
 //! Takes a run's events in order, and keeps its report.
 
-use std::collections::hash_map::Entry;
-
-use foldhash::HashMap;
-
+use super::held_keys::HeldKeys;
 use super::judge::{Breach, Judge};
 use super::key_history::KeyHistory;
 use super::requests::{Live, Requests};
@@ -18,9 +15,8 @@ const MOST_WAITING: usize = 100_000;
 
 pub struct Checker {
     rules: Rules,
-    keys: HashMap<Key, KeyHistory>,
+    keys: HeldKeys,
     requests: Requests,
-    sample: Sample,
     waiting: usize,
     resolutions: Vec<(RequestId, Resolution)>,
     report: CheckReport,
@@ -30,10 +26,9 @@ impl Checker {
     pub fn new(rules: Rules) -> Self {
         let enabled = rules.judge;
         Self {
-            sample: if enabled { Sample::default() } else { Sample::NOTHING },
+            keys: HeldKeys::new(if enabled { Sample::default() } else { Sample::NOTHING }, rules.most_keys),
             report: CheckReport { enabled, sample_one_in: 1, ..CheckReport::default() },
             rules,
-            keys: HashMap::default(),
             requests: Requests::default(),
             waiting: 0,
             resolutions: Vec::new(),
@@ -58,10 +53,9 @@ impl Checker {
 
     /// The keys for the final reads. They are in hash order, so any first part is a fair sample.
     pub fn keys_to_audit(&self, now: Nanos) -> Vec<Key> {
-        let judged = |(key, history): &(&Key, &KeyHistory)| {
-            self.sample.holds(**key) && !history.broken && !has_expired(&self.rules, **key, history, now)
-        };
-        let mut keys: Vec<Key> = self.keys.iter().filter(judged).map(|(key, _)| *key).collect();
+        let judged =
+            |(key, history): &(&Key, &KeyHistory)| !history.broken && !has_expired(&self.rules, **key, history, now);
+        let mut keys: Vec<Key> = self.keys.sampled().filter(judged).map(|(key, _)| *key).collect();
         keys.sort_unstable_by_key(|key| Sample::rank(*key));
         keys
     }
@@ -83,16 +77,11 @@ impl Checker {
         if self.rules.of_rows(start.key.rows).is_none() {
             return;
         }
-        let history = self.keys.entry(start.key).or_insert_with(|| {
-            self.report.keys += u64::from(self.sample.holds(start.key));
-            KeyHistory::new(start.time)
-        });
-        self.requests.issue(Live { start: *start, floor: history.pin(), seen: false, unknown_since: None });
-        if self.report.keys > self.rules.most_keys as u64 {
-            self.sample.halve();
-            self.keys.retain(|key, history| self.sample.holds(*key) || !history.is_idle());
-            self.report.keys = self.keys.keys().filter(|key| self.sample.holds(**key)).count() as u64;
-            self.report.sample_one_in = self.sample.one_in();
+        let floor = self.keys.pin(start.key, start.time);
+        self.requests.issue(Live { start: *start, floor, seen: false, unknown_since: None });
+        if self.report.enabled {
+            self.report.keys = self.keys.sampled().len() as u64;
+            self.report.sample_one_in = self.keys.sample().one_in();
         }
     }
 
@@ -100,13 +89,12 @@ impl Checker {
         let Self { rules, requests, report, resolutions, .. } = self;
         let Some(attempt) = requests.live.remove(&finish.request.local()) else { return };
         let Start { key, action, purpose, request, .. } = attempt.start;
-        let (Entry::Occupied(mut held), Some(rows)) = (self.keys.entry(key), rules.of_rows(key.rows)) else { return };
-        let history = held.get_mut();
+        let whole = self.keys.sample().holds(key);
+        let (Some(history), Some(rows)) = (self.keys.get_mut(key), rules.of_rows(key.rows)) else { return };
         if attempt.unknown_since.is_some() {
             // A second reply to one request, which only an edited history can hold.
             return;
         }
-        let whole = self.sample.holds(key);
         let expired = has_expired(rules, key, history, finish.time);
         let judged = report.enabled && !history.broken && !expired;
 
@@ -167,7 +155,7 @@ impl Checker {
 
         history.unpin(attempt.floor);
         if !whole && history.is_idle() {
-            held.remove();
+            self.keys.forget(key);
         }
     }
 }

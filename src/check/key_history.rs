@@ -107,6 +107,10 @@ impl KeyHistory {
         let old = self.versions.iter().take_while(|held| held.pins == 0 && held.pair.version < self.floor).count();
         if old > 0 {
             self.versions.drain(..old);
+            if self.in_flight == 0 {
+                // Most held keys are idle, and one version fits in place.
+                self.versions.shrink_to_fit();
+            }
         }
     }
 

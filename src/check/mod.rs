@@ -4,6 +4,7 @@
 //! searched. `docs/checking.md` states the rule.
 
 mod checker;
+mod held_keys;
 mod joined;
 mod judge;
 mod key_history;

@@ -9,6 +9,7 @@ use rand::RngExt;
 use scylla::cluster::{ClusterState, NodeRef};
 use scylla::policies::load_balancing::{FallbackPlan, LoadBalancingPolicy, RoutingInfo};
 use scylla::routing::Shard;
+use smallvec::SmallVec;
 use uuid::Uuid;
 
 use crate::profile::Routing;
@@ -33,15 +34,13 @@ impl Router {
         let table = request.table?;
         let strategy = &cluster.get_keyspace(table.ks_name())?.strategy;
         let replicas =
-            || Some(cluster.replica_locator().replicas_for_token(request.token?, strategy, self.dc.as_deref(), table));
+            cluster.replica_locator().replicas_for_token(request.token?, strategy, self.dc.as_deref(), table);
         match self.routing {
             Routing::Any => None,
             Routing::Primary => {
-                replicas()?.into_replicas_ordered().into_iter().map(|(node, _)| node).find(|node| node.is_connected())
+                replicas.into_replicas_ordered().into_iter().map(|(node, _)| node).find(|node| node.is_connected())
             }
-            Routing::Replica => {
-                random_connected(replicas()?.len(), || replicas().into_iter().flatten().map(|(node, _)| node))
-            }
+            Routing::Replica => random_connected(replicas.into_iter().map(|(node, _)| node)),
         }
     }
 
@@ -50,15 +49,21 @@ impl Router {
             Some(dc) => cluster.replica_locator().unique_nodes_in_datacenter_ring(dc)?,
             None => cluster.replica_locator().unique_nodes_in_global_ring(),
         };
-        random_connected(nodes.len(), || nodes.iter())
+        random_connected(nodes.iter())
     }
 }
 
 /// Uniform among the connected nodes, so that a dead node's share does not fall on its neighbour.
-fn random_connected<'a, I: Iterator<Item = NodeRef<'a>>>(count: usize, nodes: impl Fn() -> I) -> Option<NodeRef<'a>> {
-    let below = |count: usize| if count > 1 { rand::rng().random_range(0..count) } else { 0 };
-    let connected = || nodes().filter(|node| node.is_connected());
-    nodes().nth(below(count)).filter(|node| node.is_connected()).or_else(|| connected().nth(below(connected().count())))
+fn random_connected<'a>(nodes: impl Iterator<Item = NodeRef<'a>>) -> Option<NodeRef<'a>> {
+    let mut nodes: SmallVec<[_; 8]> = nodes.collect();
+    while !nodes.is_empty() {
+        let place = if nodes.len() > 1 { rand::rng().random_range(0..nodes.len()) } else { 0 };
+        let node = nodes.swap_remove(place);
+        if node.is_connected() {
+            return Some(node);
+        }
+    }
+    None
 }
 
 impl LoadBalancingPolicy for Router {

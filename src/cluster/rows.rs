@@ -5,15 +5,15 @@ use scylla::value::{CqlValue, Row};
 
 /// The rows of a reply, read by column name, since an LWT's columns vary with its outcome.
 #[derive(Debug, Default)]
-pub struct Rows(Option<QueryRowsResult>);
+pub struct Rows(Option<Box<QueryRowsResult>>);
 
 impl Rows {
     pub fn new(result: QueryResult) -> Self {
-        Self(result.into_rows_result().ok())
+        Self(result.into_rows_result().ok().map(Box::new))
     }
 
     pub fn count(&self) -> usize {
-        self.0.as_ref().map_or(0, QueryRowsResult::rows_num)
+        self.0.as_deref().map_or(0, QueryRowsResult::rows_num)
     }
 
     /// The answer to a conditional write, or `None` if the reply has none.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use futures::future::LocalBoxFuture;
 use scylla::client::execution_profile::{ExecutionProfile, ExecutionProfileHandle};
 use scylla::errors::ExecutionError;
 use scylla::policies::retry::FallthroughRetryPolicy;
@@ -88,7 +89,8 @@ impl Connection {
         };
         ExecutionProfile::builder()
             .serial_consistency(Some(serial))
-            .request_timeout(Some(entry.timeout))
+            // Whoever sends sets the time limit.
+            .request_timeout(None)
             // A resent conditional write can be rejected by its own first try.
             .retry_policy(Arc::new(FallthroughRetryPolicy::new()))
             .speculative_execution_policy(None)
@@ -100,12 +102,13 @@ impl Connection {
             .into_handle()
     }
 
-    pub async fn send(&self, request: Request<'_>) -> Result<QueryResult, ExecutionError> {
+    /// It has no time limit. The driver's future takes kilobytes, which every caller would copy if it were not boxed.
+    pub fn send<'a>(&'a self, request: Request<'a>) -> LocalBoxFuture<'a, Result<QueryResult, ExecutionError>> {
         match request {
             Request::Statement(statement, values) | Request::Compound(statement, values) => {
-                self.session.execute_unpaged(statement, values).await
+                Box::pin(self.session.execute_unpaged(statement, values))
             }
-            Request::Batch { batch, values, .. } => Box::pin(self.session.batch(batch, values)).await,
+            Request::Batch { batch, values, .. } => Box::pin(self.session.batch(batch, values)),
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The one place that sends, times, classifies and counts a request, and tells the checker.
 
 use std::future::poll_fn;
-use std::pin::pin;
 use std::rc::Rc;
+use std::task::Poll;
+use std::time::Instant;
 
+use scylla::errors::ExecutionError;
 use scylla::serialize::row::SerializeRow;
 use uuid::Uuid;
 
@@ -49,19 +51,26 @@ impl Context<'_> {
     /// `applied` reads the answer to a conditional write.
     pub(super) async fn attempt_judged(&self, attempt: Attempt<'_>, applied: impl Fn(&Rows) -> Option<bool>) -> Answer {
         let Attempt { id, key, action, expected, request } = attempt;
-        let start = Start { time: self.worker.now(), request: id, key, action, purpose: self.purpose, expected };
+        let (sent, timeout) = (Instant::now(), self.entry.timeout);
+        let start =
+            Start { time: self.worker.time_of(sent), request: id, key, action, purpose: self.purpose, expected };
         let mut flight = Flight { context: self, start, node: None, warnings: Vec::new(), landed: false };
         flight.tell(Event::Start(start));
 
-        let mut sending = pin!(self.worker.connection.send(request));
+        let mut sending = self.worker.connection.send(request);
+        let mut deadline = self.worker.deadlines.at(sent + timeout);
         let result = poll_fn(|waker| {
             let poll = sending.as_mut().poll(waker);
             if let Some(host) = take_coordinator() {
                 flight.node = self.worker.nodes.iter().position(|node| node.host_id == host);
             }
+            if poll.is_pending() && deadline.poll(waker).is_ready() {
+                return Poll::Ready(Err(ExecutionError::RequestTimeout(timeout)));
+            }
             poll
         })
         .await;
+        self.worker.deadlines.give_back(deadline);
 
         match result {
             Ok(result) => {

@@ -11,6 +11,7 @@ mod closing;
 mod context;
 mod cql;
 mod dataset;
+mod deadlines;
 mod delete_if;
 mod keys;
 mod lease;

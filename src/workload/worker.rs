@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -11,6 +11,7 @@ use scylla::statement::prepared::PreparedStatement;
 
 use super::Mix;
 use super::batch::Ledger;
+use super::deadlines::Deadlines;
 use super::keys::Chooser;
 use super::unknowns::Unknowns;
 use crate::cluster::{Connection, Contact};
@@ -52,6 +53,7 @@ pub struct Worker {
     sequence: Cell<u64>,
     last_timestamp: Cell<i64>,
     pub(super) connection: Connection,
+    pub(super) deadlines: Deadlines,
     pub(super) nodes: Vec<NodeFacts>,
     /// For each entry.
     pub(super) prepared: Vec<Vec<PreparedStatement>>,
@@ -94,6 +96,7 @@ impl Worker {
             ledgers: plan.entries.iter().map(|_| RefCell::default()).collect(),
             batch_handed_over: Notify::new(),
             connection,
+            deadlines: Deadlines::default(),
             nodes,
             prepared,
             choosers: plan.entries.iter().map(|entry| Chooser::new(entry.keys, turn, turns)).collect(),
@@ -107,9 +110,13 @@ impl Worker {
         self.clock.get_or_init(|| clock);
     }
 
-    /// Zero until the run starts.
     pub fn now(&self) -> Nanos {
-        self.clock.get().map_or(0, |clock| clock.now())
+        self.time_of(Instant::now())
+    }
+
+    /// Zero until the run starts.
+    pub(super) fn time_of(&self, instant: Instant) -> Nanos {
+        self.clock.get().map_or(0, |clock| clock.at(instant))
     }
 
     pub fn book(&self, entry: usize, now: Nanos, write: impl FnOnce(&mut EntryTally)) {

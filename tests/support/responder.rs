@@ -28,6 +28,8 @@ pub enum Service {
     Slots(usize, Duration),
     /// Every claim, and every read of one, gets a server error.
     Failing,
+    /// Claims are only counted, and the node answers them.
+    Node,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -146,6 +148,7 @@ impl Responder {
         self.claims.fetch_add((statement == Statement::Claim).into(), Ordering::Relaxed);
         let State { won, owners, slots_free_at, .. } = &mut *state;
         match (statement, self.service) {
+            (_, Service::Node) => return None,
             (_, Service::Failing) => reply(ERROR, &[SERVER_ERROR]),
             (Statement::ReadClaim, _) => {
                 owners.extend(won.drain(..));
