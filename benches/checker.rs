@@ -77,7 +77,10 @@ fn main() {
         let mut rates = [0.0; ROUNDS].map(|_| {
             let (mut checker, mut merger, began) = (Checker::new(rules.clone()), Merger::new(THREADS), Instant::now());
             for (number, batch) in (1..).zip(&batches) {
-                batch.iter().enumerate().for_each(|(thread, events)| merger.push(thread, events, number * BATCH));
+                batch
+                    .iter()
+                    .enumerate()
+                    .for_each(|(thread, events)| merger.push(thread, events.clone(), number * BATCH));
                 merger.drain(|event| checker.take(event));
             }
             let (seconds, report) = (began.elapsed().as_secs_f64(), checker.conclude());

@@ -22,7 +22,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_lwt-stress");
 const CLAIM: &str = "INSERT INTO lwt_stress.claims (key, request, payload) VALUES (?, ?, ?) IF NOT EXISTS";
 const IN_FLIGHT: u64 = 128;
 const PAYLOAD: usize = 16;
-const SECONDS: u64 = 3;
+const SECONDS: u64 = 8;
 const ROUNDS: usize = 7;
 
 fn main() -> Result<()> {
@@ -48,7 +48,7 @@ fn benchmark(lab: &Lab) -> Result<()> {
     pin_to(1)?;
     let folder = tempfile::tempdir()?;
     let profile = format!(
-        "contention: none\npayload: {PAYLOAD}\ncheck: {{audit: 100ms}}\nload: {{warmup: 0}}\nmix: [{{op: claim}}]"
+        "contention: none\npayload: {PAYLOAD}\ncheck: {{audit: 1ms}}\nload: {{warmup: 0}}\nmix: [{{op: claim}}]"
     );
     std::fs::write(folder.path().join("claim.yaml"), profile)?;
     std::fs::write(folder.path().join("claim.rn"), include_str!("claim.rn"))?;
@@ -123,12 +123,12 @@ fn growth(node: &str, failing: &str, folder: &Path) -> Result<()> {
     println!("\n{:<24}{:>12}{:>10}{:>14}{:>12}", "one run", "ops/s", "peak MB", "% of a core", "lag p50 µs");
     for (name, node, flags) in [
         ("5,000 a second", node, "--duration=4s --rate=5000"),
-        ("2 s", node, "--duration=2s --concurrency=128"),
-        ("20 s", node, "--duration=20s --concurrency=128"),
+        ("3 s", node, "--duration=3s --concurrency=128"),
+        ("30 s", node, "--duration=30s --concurrency=128"),
         ("100 million keys", node, "--duration=2s --concurrency=128 --set=contention.keys=100000000"),
         ("10,000 in flight", node, "--duration=2s --concurrency=10000"),
         ("all fail, 3 s", failing, "--duration=3s --concurrency=128 --set=on_unknown=defer"),
-        ("all fail, 12 s", failing, "--duration=12s --concurrency=128 --set=on_unknown=defer"),
+        ("all fail, 30 s", failing, "--duration=30s --concurrency=128 --set=on_unknown=defer"),
     ] {
         let out = tempfile::tempdir_in(folder)?;
         let mut command = Command::new(BINARY);

@@ -1,13 +1,15 @@
 //! Puts the load threads' events into one order.
 
 use std::collections::VecDeque;
+use std::vec::IntoIter;
 
 use crate::model::{Event, Nanos};
 
 /// Holds each thread's events until no other thread can send an earlier one. Taking them as they
 /// come would show a read before the write that it saw.
 pub struct Merger {
-    threads: Vec<(VecDeque<Event>, Nanos)>,
+    /// Each thread's batches, none of them empty, and its watermark.
+    threads: Vec<(VecDeque<IntoIter<Event>>, Nanos)>,
 }
 
 impl Merger {
@@ -16,9 +18,9 @@ impl Merger {
     }
 
     /// `watermark` promises that the thread has no further event before it.
-    pub fn push(&mut self, thread: usize, events: &[Event], watermark: Nanos) {
+    pub fn push(&mut self, thread: usize, events: Vec<Event>, watermark: Nanos) {
         let (queue, mark) = &mut self.threads[thread];
-        queue.extend(events);
+        queue.extend((!events.is_empty()).then(|| events.into_iter()));
         *mark = watermark;
     }
 
@@ -31,11 +33,15 @@ impl Merger {
     pub fn drain(&mut self, mut take: impl FnMut(&Event)) {
         let horizon = self.horizon();
         loop {
-            let heads = self.threads.iter_mut().filter_map(|(queue, _)| Some((queue.front()?.order(), queue)));
+            let heads = self
+                .threads
+                .iter_mut()
+                .filter_map(|(queue, _)| Some((queue.front()?.as_slice().first()?.order(), queue)));
             match heads.min_by_key(|(order, _)| *order) {
                 Some(((time, _), queue)) if time < horizon => {
-                    take(&queue[0]);
-                    queue.pop_front();
+                    take(&queue[0].as_slice()[0]);
+                    queue[0].next();
+                    queue.pop_front_if(|batch| batch.len() == 0);
                 }
                 _ => return,
             }
@@ -48,10 +54,10 @@ fn an_event_waits_for_the_slowest_thread() {
     use crate::model::{Finish, Reply, RequestId};
     let at = |time| Event::Finish(Finish { time, request: RequestId::NONE, reply: Reply::Failed });
     let (mut merger, mut times) = (Merger::new(2), Vec::new());
-    merger.push(0, &[at(5), at(30)], 40);
+    merger.push(0, vec![at(5), at(30)], 40);
     merger.drain(|event| times.push(event.order().0));
     assert!(times.is_empty());
-    merger.push(1, &[at(3), at(10)], 20);
+    merger.push(1, vec![at(3), at(10)], 20);
     merger.drain(|event| times.push(event.order().0));
     assert_eq!(times, [3, 5, 10]);
 }

@@ -146,7 +146,7 @@ fn follow(
         match message {
             Message::KeysToAudit { now, reply } => drop(reply.send(checker.keys_to_audit(now))),
             Message::Audit(audit) => checker.report().add_audit(*audit),
-            Message::Events { thread, events, watermark } => merger.push(thread, &events, watermark),
+            Message::Events { thread, events, watermark } => merger.push(thread, events, watermark),
         }
         let (mut taken, mut written) = (0, Ok(()));
         merger.drain(|event| {

@@ -85,8 +85,12 @@ impl Generations {
     ///
     /// A loader cannot know which names the others have used up, so each has names of its own, in its share of the slots.
     pub fn open_name(&self, slot: u64, Identity { loader, loaders, .. }: Identity) -> u64 {
-        let slot =
-            self.shared_slots.filter(|_| loaders > 1).map_or(slot, |count| slot % count.div_ceil(loaders.into()));
+        let slot = match self.shared_slots {
+            Some(count) if loaders > 1 => slot % count.div_ceil(loaders.into()),
+            Some(_) => slot,
+            // A writer without rivals needs only one open name, whose counter then stays in the processor's cache.
+            None => slot - slot % KEYS_OF_A_WRITER,
+        };
         u64::from(self.current(slot).wrapping_mul(loaders.into()).wrapping_add(loader.into())) << 32 | slot
     }
 
