@@ -2,6 +2,6 @@ description: One row in each of several partitions
 
 contention: none
 check: {audit: 300ms}
-load: {concurrency: 8, warmup: 1s, duration: 3s}
+load: {concurrency: 8, warmup: 3s, duration: 6s}
 mix:
   - {op: batch, partitions: each, size: 50, readers: 0}

@@ -6,11 +6,14 @@ export LWT_STRESS_LAB=studies
 runs=${1:-$(mktemp -d)}
 trap 'lwt-stress lab down' EXIT
 
-# The first run warms the JVMs up.
+# The runs warm the JVMs up, under each variant.
 lab() {
   lwt-stress lab down
   lwt-stress lab up "$@"
-  lwt-stress run updates.yaml --dc dc1 --duration 8s --no-tui --out "$(mktemp -d)"
+  for variant in v2 v1; do
+    lwt-stress lab set --paxos-variant $variant
+    lwt-stress run updates.yaml --dc dc1 --duration 20s --no-tui --out "$(mktemp -d)"
+  done
 }
 
 study() {
@@ -20,7 +23,7 @@ study() {
   lwt-stress report "$runs/$name" --format markdown >"$name.md"
 }
 
-paired=(--rounds 4 --no-paced-rounds)
+paired=(--rounds 6 --no-paced-rounds)
 
 lab --topology 3
 study v1-v2-uncontended ab updates.yaml --vary paxos_variant=v1,v2 "${paired[@]}"
@@ -30,7 +33,7 @@ study remedies sweep updates.yaml --set contention=extreme --concurrency 16 --va
 study batches sweep batches.yaml --vary mix.0.kind=singles,unlogged,logged --vary mix.0.size=5,50
 
 lab --topology 2,2 --dc-delay 60ms
-study two-regions ab updates.yaml --dc dc1 --concurrency 2 --figure p50 --vary consistency.serial=SERIAL,LOCAL_SERIAL "${paired[@]}"
+study two-regions ab updates.yaml --dc dc1 --concurrency 2 --figure p50 --vary consistency.serial=SERIAL,LOCAL_SERIAL --rounds 4 --no-paced-rounds
 
 lab --topology 3 --cassandra 6.0 --delay 40ms
 study round-trips-v1 run trips.yaml

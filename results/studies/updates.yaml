@@ -2,6 +2,6 @@ description: Compare-and-set updates
 
 contention: none
 check: {audit: 500ms}
-load: {concurrency: 8, warmup: 1s, duration: 3s}
+load: {concurrency: 8, warmup: 2s, duration: 6s}
 mix:
   - {op: cas_update}

@@ -18,6 +18,7 @@ fn a_killed_and_restarted_node_breaks_no_promise() {
             "[{{at: 3s, fault: kill, node: 2}}, {{at: 5s, fault: restart, node: 2, paxos_variant: {variant}}}]"
         );
         let summary = bench.measure(&format!("node-failure --duration 22s --set 'faults={faults}'"), 0);
+        println!("{variant}: {} unknown, {} checked", summary["cas"]["unknown"], summary["check"]["attempts_checked"]);
         assert_eq!(summary["check"]["verdict"], "valid", "{variant}");
         assert_eq!(summary["check"]["attempts_checked"], summary["check"]["attempts"]);
         assert!(number(&summary, "cas.unknown") > 0.0 && number(&summary, "total.errors.connection_lost") > 0.0);
@@ -53,6 +54,7 @@ fn through_a_kill_logged_batches_are_whole_or_absent_and_others_stay_partial() {
     let summary = bench.measure("kill.yaml", 0);
     assert_eq!(summary["check"]["verdict"], "valid");
     let logged = &summary["operations"]["logged"];
+    println!("unlogged: {}", summary["operations"]["unlogged"]["figures"]);
     assert!(
         number(logged, "attempts.write.unknown") > 0.0 && logged["figures"]["partial_batches"].is_null(),
         "{logged}"

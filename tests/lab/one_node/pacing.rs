@@ -12,6 +12,7 @@ fn a_stall_shows_in_response_time_and_not_in_latency_or_lag() {
         bench.measure(&format!("claim.yaml --rate 200 --concurrency 4 --warmup 1s --duration 10s {stall}"), 0);
     let [response, cas, lag] =
         ["total.response_ms.p99", "cas.latency_ms.p99", "loader.lag_ms.p99"].map(|path| number(&summary, path));
+    println!("p99: response {response}, CASWrite {cas}, lag {lag} ms");
     assert!((850.0..1100.0).contains(&response) && cas < 200.0 && lag < 200.0, "{response} {cas} {lag}");
     assert!((number(&summary, "total.count") - 2000.0).abs() <= 4.0);
 }

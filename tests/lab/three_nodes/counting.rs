@@ -42,6 +42,10 @@ fn hidden_replies_and_swallowed_requests_are_all_resolved() {
         let proxies = Proxies::new(&bench.lab, &swallow_writes(0.08), &hide_answers(0.12));
         let flags = "--threads 4 --duration 6s --concurrency 24 --set contention.keys=20 --set timeout=2s";
         let summary = bench.measure(&format!("update.yaml {flags} {}", proxies.flags), 0);
+        println!(
+            "{variant}: {} {} {}",
+            summary["cas"]["resolved_applied"], summary["cas"]["resolved_not_applied"], summary["whole_run"]
+        );
         for above_zero in ["cas.resolved_applied", "cas.resolved_not_applied", "cas.timeouts_by_kind.client_timeout"] {
             assert!(number(&summary, above_zero) > 0.0, "{above_zero} under {variant}");
         }
@@ -56,6 +60,7 @@ fn low_contention_needs_few_retries_whatever_the_threads() {
     for threads in [1, 4] {
         let summary = bench.measure(&format!("update.yaml --operations 500 --threads {threads} --set check=off"), 0);
         assert_eq!(number(&summary, "total.count"), 500.0);
+        println!("{threads} threads: {} of 500 retried", summary["total"]["retried"]);
         assert!(number(&summary, "total.retried") < 25.0, "{}", summary["total"]);
     }
 }
@@ -65,6 +70,7 @@ fn sixteen_writers_on_one_key_get_less_done_than_one() {
     let bench = lab(PaxosVariant::V1);
     let [one, sixteen] = [1, 16]
         .map(|writers| bench.measure(&format!("hot-partition --warmup 1s --duration 4s --concurrency {writers}"), 0));
+    println!("goodput {} against {}", sixteen["total"]["goodput"], one["total"]["goodput"]);
     assert!(number(&sixteen, "total.goodput") < number(&one, "total.goodput"));
     assert_eq!(number(&one, "total.retries"), 0.0);
     assert!(number(&sixteen, "total.retries") > 0.0 && has_finding(&sixteen, "contention"));

@@ -1,20 +1,21 @@
 //! The checker must catch a cluster that lies, live and again from the saved history.
 
 use lwt_stress::model::PaxosVariant;
+use rustix::process::Signal;
 
 use super::lab;
+use crate::harness::{finish, signal, wait_for};
 use crate::proxy::{Proxies, lie};
 
 #[test]
 fn applied_without_forwarding_is_a_violation() {
     let bench = lab(PaxosVariant::V2);
-    // So many writes that the chance of no lie at all is 1 in 20,000.
     let proxies = Proxies::new(&bench.lab, &lie(1.0 / 500.0), &[]);
-    let line = format!(
-        "run update.yaml --warmup 0 --operations 5000 --set contention=medium --history --out lied {}",
-        proxies.flags
-    );
-    let live = bench.run(&line, 4);
+    let run =
+        bench.start(&format!("update.yaml --duration 10m --set contention=medium --history {}", proxies.flags), "lied");
+    wait_for("a live anomaly", || bench.read("lied/intervals.jsonl").contains(r#""anomalies":[{"#));
+    signal(&run, Signal::INT);
+    let live = finish(run).expect(4);
     live.says("Check: violated").says("what happened").says("applied");
     let evidence =
         |text: &str| text.lines().skip_while(|line| !line.contains("Anomalies:")).take(6).collect::<String>();
