@@ -48,7 +48,7 @@ fn benchmark(lab: &Lab) -> Result<()> {
     pin_to(1)?;
     let folder = tempfile::tempdir()?;
     let profile = format!(
-        "contention: none\npayload: {PAYLOAD}\ncheck: {{audit: 1ms}}\nload: {{warmup: 0}}\nmix: [{{op: claim}}]"
+        "contention: none\npayload: {PAYLOAD}\ncheck: {{audit: 100ms}}\nload: {{warmup: 0}}\nmix: [{{op: claim}}]"
     );
     std::fs::write(folder.path().join("claim.yaml"), profile)?;
     std::fs::write(folder.path().join("claim.rn"), include_str!("claim.rn"))?;
