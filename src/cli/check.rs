@@ -6,11 +6,11 @@ use anyhow::Result;
 use clap::Args;
 
 use super::exit::Exit;
-use super::terminal::say;
+use super::terminal::{fitted, say};
 use crate::model::{CheckReport, Doubt, Verdict};
 use crate::results::{Saved, replay_history};
 use crate::view::document::Document;
-use crate::view::{report, text};
+use crate::view::report;
 
 #[derive(Args)]
 pub struct Command {
@@ -39,6 +39,6 @@ pub fn execute(command: &Command) -> Result<Exit> {
     }
     let mut document = Document::titled(format!("{}: the saved history", saved.record.name));
     report::check::add(&mut document, &saved.record, &check);
-    say(text::render(&document));
+    say(fitted(&document));
     Ok(if check.verdict() == Verdict::Violated { Exit::Violation } else { Exit::Done })
 }

@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::cluster::ClusterFlags;
 use super::exit::Exit;
-use super::terminal::say;
+use super::terminal::{fitted, say};
 use crate::run::examine;
-use crate::view::{report, text};
+use crate::view::report;
 
 pub fn execute(cluster: &ClusterFlags) -> Result<Exit> {
-    say(text::render(&report::doctor::document(&examine(&cluster.running_site()?)?)));
+    say(fitted(&report::doctor::document(&examine(&cluster.running_site()?)?)));
     Ok(Exit::Done)
 }

@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use super::terminal::say;
+use super::terminal::{fitted, say};
 use crate::results::{Experiment, Saved};
 use crate::view::document::Document;
-use crate::view::{html, markdown, report, text};
+use crate::view::{html, markdown, report};
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Format {
@@ -20,7 +20,7 @@ pub enum Format {
 
 pub fn print(document: &Document, format: Format) {
     say(match format {
-        Format::Text => text::render(document),
+        Format::Text => fitted(document),
         Format::Markdown => markdown::render(document),
     });
 }

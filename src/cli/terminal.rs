@@ -6,8 +6,17 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::view::document::Document;
+use crate::view::text;
+
 pub fn say(text: impl Display) {
     let _ = writeln!(io::stdout(), "{text}");
+}
+
+/// A document as text, no wider than the terminal.
+pub fn fitted(document: &Document) -> String {
+    let size = io::stdout().is_terminal().then(ratatui::crossterm::terminal::size).and_then(Result::ok);
+    text::render_within(document, size.map_or(text::WIDTH, |(columns, _)| usize::from(columns).clamp(40, text::WIDTH)))
 }
 
 pub fn warn(text: impl Display) {

@@ -6,14 +6,13 @@ use clap::Args;
 use super::cluster::ClusterFlags;
 use super::exit::Exit;
 use super::profile_flags::ProfileFlags;
-use super::terminal::say;
+use super::terminal::{fitted, say};
 use crate::cluster::Connection;
 use crate::cql::Name;
 use crate::model::{RunId, Span};
 use crate::profile::{Entry, Fill, Group, Length, Operation};
 use crate::run::{defined_tables, runtime, users_tables};
 use crate::view::document::{Document, Grid};
-use crate::view::text;
 use crate::workload::{Address, Mix, TableRows};
 
 #[derive(Args)]
@@ -57,7 +56,7 @@ pub fn execute(command: &Command) -> Result<Exit> {
 
     match &mix { Some(mix) => add_cql(&mut document, mix),
 None => document.paragraph("The profile uses tables that its `schema` does not describe. With --nodes, its statements are checked against them.") }
-    say(text::render(&document));
+    say(fitted(&document));
     Ok(Exit::Done)
 }
 

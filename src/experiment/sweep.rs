@@ -6,7 +6,7 @@ use super::bench::{Bench, not_aborted};
 use super::variation::{BadDesign, Choice, Profiles, Variation};
 use crate::model::name_bits;
 use crate::profile::{Plan, Profile};
-use crate::results::{Design, Role};
+use crate::results::{Design, Role, is_concurrency};
 
 const MOST_TRIALS: usize = 1000;
 
@@ -58,6 +58,9 @@ impl Sweep {
                 .flat_map(|first| variation.choices.iter().map(move |choice| [first, &[choice][..]].concat()))
                 .collect()
         });
+        let includes_one_writer = variations.iter().any(|variation| {
+            is_concurrency(&variation.setting) && variation.choices.iter().any(|choice| choice.value == "1")
+        });
         let mut trials: Vec<Planned> = Vec::new();
         for choices in combinations {
             let plan = profiles.plan(&choices, &[])?;
@@ -69,7 +72,9 @@ impl Sweep {
                 .collect();
             let one_writer = profiles
                 .plan(&alone.iter().flatten().copied().collect::<Vec<_>>(), &[("load.concurrency".into(), "1".into())]);
-            if let Some(plan) = one_writer.ok().filter(|_| one_closed_loop && alone.iter().any(Option::is_none)) {
+            if let Some(plan) =
+                one_writer.ok().filter(|_| one_closed_loop && !includes_one_writer && alone.iter().any(Option::is_none))
+            {
                 let baseline = Planned {
                     role: Role::OneWriter,
                     choices: alone.into_iter().map(|choice| choice.cloned()).collect(),

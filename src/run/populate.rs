@@ -124,7 +124,7 @@ pub fn populate(
                 bail!("a write kept failing: {}. The same command goes on from here", cause.unwrap_or_default());
             }
             saved?;
-            interrupt.check().context("the same command goes on from here")?;
+            interrupt.check().context("the dataset is not whole yet, and the same command goes on from here")?;
         }
         Ok(())
     })

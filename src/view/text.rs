@@ -2,7 +2,7 @@
 
 use super::document::{Block, Document, Grid};
 
-const WIDTH: usize = 100;
+pub const WIDTH: usize = 100;
 
 pub fn render(document: &Document) -> String {
     render_within(document, WIDTH)
@@ -25,7 +25,11 @@ pub fn render_within(document: &Document, width: usize) -> String {
             Block::Heading(text) => text.clone(),
             Block::Chart(_) | Block::Intervals(..) => continue,
             Block::Paragraph(text) | Block::Answer(text) => wrap(text, "  ", "  "),
-            Block::Grid(grid) => textwrap::indent(&grid_lines(grid).join("\n"), "  "),
+            Block::Grid(grid) => {
+                // Too wide a line is better than a lost column.
+                let tightest = grid.widths().iter().map(|width| width + 1).sum::<usize>().saturating_sub(1);
+                textwrap::indent(&grid_lines_within(grid, tightest.max(width.saturating_sub(2))).join("\n"), "  ")
+            }
             Block::Lines(text) => textwrap::indent(text, "  "),
             Block::Advice { text, next_step } => {
                 format!("{}\n{}", wrap(text, "  * ", "    "), wrap(next_step, "    Next: ", "    "))

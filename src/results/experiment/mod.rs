@@ -12,4 +12,4 @@ pub use comparison::{Comparison, Gate};
 pub use gauge::{ChangeRow, Gauge};
 pub use paired::{PairedAnswer, PairedStage};
 pub use record::{Design, Experiment, ExperimentRecord, Role, Trial, TrialRecord};
-pub use sweep::{Series, SweepAnswer};
+pub use sweep::{Series, SweepAnswer, is_concurrency};

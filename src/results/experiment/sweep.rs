@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Experiment, Role, Trial};
+use super::{Design, Experiment, Role, Trial};
 
 /// How far above the straight line, as a share of the curve's height, a point must lie to be a knee.
 const LEAST_BEND: f64 = 0.15;
@@ -33,12 +33,21 @@ pub struct SweepPoint {
     pub below_one_writer: bool,
 }
 
+/// A sweep that sets this to 1 has its own trial of a single writer.
+pub fn is_concurrency(setting: &str) -> bool {
+    setting.rsplit('.').next() == Some("concurrency")
+}
+
 impl SweepAnswer {
     pub fn new(experiment: &Experiment) -> Self {
         let by_rows =
             experiment.trials.iter().all(|trial| trial.saved.record.entries.iter().all(|entry| entry.batch.is_some()));
         let goodput = |trial: &Trial| {
             if by_rows { trial.summary.total.rows_per_s.unwrap_or(0.0) } else { trial.summary.total.goodput }
+        };
+        let writers = match &experiment.record.design {
+            Design::Sweep { settings, .. } => settings.iter().position(|(setting, _)| is_concurrency(setting)),
+            _ => None,
         };
         let mut series: Vec<Series> = Vec::new();
         for (place, trial) in experiment.trials.iter().enumerate().filter(|(_, trial)| trial.record.role == Role::Main)
@@ -52,7 +61,13 @@ impl SweepAnswer {
                     .zip(&trial.record.values)
                     .all(|(theirs, ours)| theirs.is_empty() || theirs == ours)
             };
-            let one_writer = experiment.with_role(Role::OneWriter).find(fits).map(goodput);
+            let in_sweep = writers.and_then(|writers| {
+                let mut values = trial.record.values.clone();
+                *values.get_mut(writers)? = "1".into();
+                let closed = |other: &Trial| other.summary.load.iter().all(|pace| pace.target_rate.is_none());
+                experiment.with_role(Role::Main).find(|other| other.record.values == values && closed(other))
+            });
+            let one_writer = in_sweep.or_else(|| experiment.with_role(Role::OneWriter).find(fits)).map(goodput);
             let several = trial.summary.load.iter().any(|pace| pace.concurrency > 1);
             let below_one_writer = several && one_writer.is_some_and(|alone| goodput(trial) < alone);
             let point = SweepPoint {

@@ -119,7 +119,7 @@ pub fn settings<'a>(nodes: impl Iterator<Item = &'a NodeFacts>) -> Grid {
 }
 
 pub fn hot_keys(summary: &Summary, most: usize) -> Grid {
-    let mut grid = Grid::new(1, ["operation", "key", "attempts", "no success"]);
+    let mut grid = Grid::new(1, ["operation", "key", "attempts ≥", "no success"]);
     let of_entries =
         summary.operations.iter().flat_map(|(name, figures)| figures.hot_keys.iter().map(move |hot| (name, hot)));
     let mut keys: Vec<_> = of_entries.collect();

@@ -18,6 +18,7 @@ pub fn add(document: &mut Document, summary: &Summary) {
     document.heading(if server.complete { "Server" } else { "Server (with gaps)" });
     document.grid(both_sides(summary, server));
     document.grid(latencies(summary, server));
+    document.paragraph("The nodes' percentiles are the upper edges of their buckets, and so up to 20% too high.");
     document.paragraph(health(server));
 }
 

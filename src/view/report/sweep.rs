@@ -21,7 +21,7 @@ pub fn document(experiment: &Experiment, settings: &[(String, Vec<String>)], ans
         let below: Vec<_> =
             series.points.iter().filter(|point| point.below_one_writer).map(|point| point.value.as_str()).collect();
         text.extend(
-            (!below.is_empty()).then(|| format!(" At {}, it is below that of a single writer.", below.join(" and "))),
+            (!below.is_empty()).then(|| format!(" At {}, it is below that of a single writer.", below.join(", "))),
         );
         document.answer(text);
     }

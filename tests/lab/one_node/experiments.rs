@@ -49,7 +49,9 @@ fn an_interrupted_sweep_goes_on_where_it_stopped() {
     finish(child).expect(130);
     println!("{}", bench.run(&format!("{sweep} --resume"), 0).stdout);
     assert_eq!(bench.json("out/summary.json")["complete"], true);
-    assert!(finished() <= 7, "finished trials ran again");
+    assert!(finished() <= 5, "finished trials ran again");
+    let series = &bench.json("out/summary.json")["answer"]["series"];
+    assert_eq!(number(series, "1.points.1.one_writer"), number(series, "0.points.1.goodput"));
     bench.run("report out --format markdown", 0).says("| concurrency");
 }
 
