@@ -5,6 +5,7 @@ use rustix::process::Signal;
 use super::lab;
 use crate::command::number;
 use crate::harness::{finish, has_finding, signal, summary};
+use crate::proxy::{Proxies, hide_answers};
 
 #[test]
 fn each_signal_ends_the_run_with_its_results() {
@@ -35,8 +36,11 @@ fn a_killed_run_still_reports_and_its_history_raises_no_alarm() {
 
 #[test]
 fn what_the_drain_cuts_off_is_unknown_and_then_resolved() {
-    let freeze = "--set 'faults=[{at: 1s, fault: pause, node: 1}]' --set load.drain=0";
-    let summary = lab().measure(&format!("claim.yaml --duration 2s --concurrency 5 {freeze}"), 0);
+    let bench = lab();
+    let [never_answered, _] = hide_answers(0.4);
+    let proxies = Proxies::new(&bench.lab, &[], &[never_answered]);
+    let summary =
+        bench.measure(&format!("claim.yaml --duration 1500ms --concurrency 5 --set load.drain=0 {}", proxies.flags), 0);
     assert!(number(&summary, "total.unknown") > 0.0);
     assert_eq!(number(&summary, "cas.unknown"), number(&summary, "total.errors.cut_off"));
     assert_eq!(number(&summary, "cas.unresolved"), 0.0);

@@ -12,6 +12,7 @@ const SHORT: &str = "update.yaml --warmup 0 --duration 2s --concurrency 8 --set 
 #[track_caller]
 fn assert_counts_agree(summary: &Value) {
     let (server, client) = (number(summary, "server.cas_write.count"), number(summary, "whole_run.sent"));
+    println!("server {server}, client {client}");
     assert!(
         summary["server"]["complete"] == true && (server - client).abs() <= 0.01 * client,
         "{server} against {client}"
@@ -43,7 +44,7 @@ fn jmx_and_the_exporter_give_the_same_counts() {
     let bench = lab(PaxosVariant::V2);
     for source in ["jmx", "exporter"] {
         let flags = format!(
-            "{SHORT} --set load.interval=2s --set routing=primary --set contention=extreme {}",
+            "{SHORT} --set load.interval=2s --set routing=primary --set contention=extreme --set retry.backoff=0 {}",
             bench.reach(source)
         );
         let summary = bench.measure(&flags, 0);
@@ -54,7 +55,7 @@ fn jmx_and_the_exporter_give_the_same_counts() {
                 && number(&summary, "server.phases.commit.count") > 0.0
         );
         assert_eq!(summary["server"]["cas_write"]["latency_ms"]["p99"].is_null(), source == "exporter");
-        assert!(has_finding(&summary, "queueing"), "{source}");
+        assert!(has_finding(&summary, "queueing"), "{source}: {}", summary["findings"]);
     }
 }
 
