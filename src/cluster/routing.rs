@@ -34,13 +34,13 @@ impl Router {
         let table = request.table?;
         let strategy = &cluster.get_keyspace(table.ks_name())?.strategy;
         let replicas =
-            cluster.replica_locator().replicas_for_token(request.token?, strategy, self.dc.as_deref(), table);
+            || Some(cluster.replica_locator().replicas_for_token(request.token?, strategy, self.dc.as_deref(), table));
         match self.routing {
             Routing::Any => None,
             Routing::Primary => {
-                replicas.into_replicas_ordered().into_iter().map(|(node, _)| node).find(|node| node.is_connected())
+                replicas()?.into_replicas_ordered().into_iter().map(|(node, _)| node).find(|node| node.is_connected())
             }
-            Routing::Replica => random_connected(replicas.into_iter().map(|(node, _)| node)),
+            Routing::Replica => random_connected(replicas()?.into_iter().map(|(node, _)| node)),
         }
     }
 

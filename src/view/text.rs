@@ -27,7 +27,7 @@ pub fn render_within(document: &Document, width: usize) -> String {
             Block::Paragraph(text) | Block::Answer(text) => wrap(text, "  ", "  "),
             Block::Grid(grid) => {
                 // Too wide a line is better than a lost column.
-                let tightest = grid.widths().iter().map(|width| width + 1).sum::<usize>().saturating_sub(1);
+                let tightest = line_width(&grid.widths(), " ");
                 textwrap::indent(&grid_lines_within(grid, tightest.max(width.saturating_sub(2))).join("\n"), "  ")
             }
             Block::Lines(text) => textwrap::indent(text, "  "),
@@ -49,11 +49,8 @@ pub fn grid_lines(grid: &Grid) -> Vec<String> {
 /// Closes the gaps if need be, and then leaves out whole columns, since half a number misleads.
 pub fn grid_lines_within(grid: &Grid, room: usize) -> Vec<String> {
     let mut widths = grid.widths();
-    let needed = |widths: &[usize], gap: &str| {
-        widths.iter().map(|width| width + gap.len()).sum::<usize>().saturating_sub(gap.len())
-    };
-    let gap = if needed(&widths, "  ") > room { " " } else { "  " };
-    while needed(&widths, gap) > room {
+    let gap = if line_width(&widths, "  ") > room { " " } else { "  " };
+    while line_width(&widths, gap) > room {
         widths.pop();
     }
     let line = |row: &Vec<String>| {
@@ -63,4 +60,8 @@ pub fn grid_lines_within(grid: &Grid, room: usize) -> Vec<String> {
         cells.collect::<Vec<_>>().join(gap).trim_end().to_owned()
     };
     [&grid.header].into_iter().chain(&grid.rows).map(line).collect()
+}
+
+fn line_width(widths: &[usize], gap: &str) -> usize {
+    widths.iter().map(|width| width + gap.len()).sum::<usize>().saturating_sub(gap.len())
 }
